@@ -1,0 +1,1 @@
+//! Forward, backward and Viterbi over a chain of hidden states.

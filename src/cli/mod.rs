@@ -1,0 +1,37 @@
+//! The command line: each command parses, calls the library and prints.
+
+mod detect;
+mod exit;
+mod models;
+mod service;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Finds the regimes in streams of numbers: which one a series is in, when that changed and whether it is new.
+#[derive(Parser)]
+#[command(name = "regimed", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Service(service::Command),
+    /// Find the regimes in a file, exactly as the daemon would have
+    Detect(Box<detect::Args>),
+    #[command(flatten)]
+    Models(models::Command),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    exit::report(match Cli::parse().command {
+        Command::Service(command) => service::run(command),
+        Command::Detect(args) => detect::run(*args),
+        Command::Models(command) => models::run(command),
+    })
+}

@@ -1,0 +1,8 @@
+//! The commands that train and apply model files.
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub fn run(command: Command) -> anyhow::Result<()> {
+    match command {}
+}

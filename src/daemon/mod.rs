@@ -1,0 +1,1 @@
+//! Configuration, sources, sinks, checkpoints, metrics and HTTP.

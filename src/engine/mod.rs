@@ -1,0 +1,1 @@
+//! Many keys: observations in, records out, with no I/O and no clock.

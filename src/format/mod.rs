@@ -1,0 +1,1 @@
+//! Bytes to observations, and records to bytes.

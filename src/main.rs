@@ -1,0 +1,5 @@
+//! The `regimed` command.
+
+fn main() -> std::process::ExitCode {
+    regimed::cli::main()
+}

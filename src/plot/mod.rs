@@ -1,0 +1,1 @@
+//! A series and its regimes as one SVG timeline.
