@@ -1,0 +1,95 @@
+//! The backward pass, which turns forward weights into smoothed probabilities and counts the transitions.
+
+use fearless_simd::prelude::*;
+
+use super::arithmetic::{Arithmetic, Batch, cross};
+use super::simd::{Lanes, Vector, flat, peak};
+use super::{Chain, Trellis};
+
+/// Replaces `trellis.weights`, left by a forward pass in the same arithmetic, and fills `trellis.stayed`. Unless
+/// `trellis.counts` is empty, the expected use of each edge is added to it.
+#[inline(always)]
+pub fn backward<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis) {
+    match chain.scores.width() {
+        1 => pass::<A, S>(simd, chain, trellis, 1),
+        width => pass::<A, S>(simd, chain, trellis, width),
+    }
+}
+
+#[inline(always)]
+fn pass<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis, width: usize) {
+    let Trellis { weights, stayed, counts, batch, carried, .. } = trellis;
+    let (rows, incoming) = (chain.scores.rows(), &chain.transitions.incoming);
+    let weights = weights.lanes_mut(0..rows);
+    let stayed = stayed.lanes_mut(0..stayed.rows());
+
+    carried.clear();
+    carried.resize(4 * width, Lanes([if A::LOG { 0.0 } else { 1.0 }; _]));
+    // The weight of all that follows a state: after its row, from its row on, and from its row on if it stayed.
+    let (after, rest) = carried.split_at_mut(width);
+    let (onward, rest) = rest.split_at_mut(width);
+    let (staying, joint) = rest.split_at_mut(width);
+
+    let last = &mut weights[(rows - 1) * width..];
+    let (_, scale) = to_proportions::<A, S>(simd, last);
+    for lanes in last {
+        lanes.store(lanes.load(simd) * scale);
+    }
+
+    for first in (1..rows).step_by(Batch::ROWS).rev() {
+        let batch_rows = first..rows.min(first + Batch::ROWS);
+        batch.load::<A, S>(simd, chain, batch_rows.clone(), width);
+        for row in batch_rows.rev() {
+            let before = &mut weights[(row - 1) * width..row * width];
+            let scored = (row - first) * width;
+            for at in 0..width {
+                onward[at].store(A::times(after[at].load(simd), batch.scores[scored + at].load(simd)));
+            }
+            for at in 0..width {
+                let mut weight = cross::<A, S>(simd, &chain.transitions.outgoing, row, at, onward);
+                if let Some(stay) = batch.stay.get(scored + at) {
+                    staying[at].store(A::times(after[at].load(simd), stay.load(simd)));
+                    weight = A::plus(weight, staying[at].load(simd));
+                }
+                after[at].store(weight);
+                joint[at].store(A::times(before[at].load(simd), weight));
+            }
+            let (peak, scale) = to_proportions::<A, S>(simd, &mut joint[..width]);
+
+            if !counts.is_empty() {
+                let (matrix, counts) = (A::matrix(incoming, row), &mut counts[incoming.matrix(row)]);
+                for at in 0..width {
+                    let (span, onward) = (incoming.spans[at].clone(), onward[at].load(simd));
+                    let edges = incoming.neighbours[span.clone()].iter().zip(&matrix[span.clone()]);
+                    for (count, (&from, weight)) in counts[span].iter_mut().zip(edges) {
+                        let arriving = A::times(Vector::splat(simd, flat(before)[from as usize]), weight.load(simd));
+                        count.store(A::proportion(A::times(arriving, onward), peak).mul_add(scale, count.load(simd)));
+                    }
+                }
+            }
+            for at in 0..width {
+                if let Some(stayed) = stayed.get_mut(row * width + at) {
+                    stayed.store(A::proportion(A::times(before[at].load(simd), staying[at].load(simd)), peak) * scale);
+                }
+                before[at].store(joint[at].load(simd) * scale);
+            }
+            if !A::SAFE.contains(&peak) {
+                A::rescale(simd, after, peak);
+            }
+        }
+    }
+}
+
+/// Turns `weights` into plain numbers. Returns the peak to which they are relative and the factor that makes their
+/// sum 1.
+#[inline(always)]
+fn to_proportions<A: Arithmetic, S: Simd>(simd: S, weights: &mut [Lanes]) -> (f64, f64) {
+    let greatest = if A::LOG { peak(simd, weights) } else { 1.0 };
+    let mut sum = Vector::splat(simd, -0.0);
+    for lanes in weights {
+        lanes.store(A::proportion(lanes.load(simd), greatest));
+        sum += lanes.load(simd);
+    }
+    let sum = sum.reduce_sum();
+    (if A::LOG { greatest } else { sum }, sum.recip())
+}

@@ -1,0 +1,107 @@
+//! The buffers of the algorithms, and the choice of arithmetic.
+
+use super::arithmetic::{Batch, Best, Linear, Log};
+use super::backward::backward;
+use super::forward::forward;
+use super::simd::{Lanes, ln_all, vectorised};
+use super::viterbi::trace_back;
+use super::{Chain, Grid};
+
+/// Runs the algorithms and holds their latest results. Once warm, it allocates nothing.
+///
+/// Each algorithm needs at least one row. Where no path is possible it returns minus infinity and no other result.
+#[derive(Debug, Default)]
+pub struct Trellis {
+    pub(super) weights: Grid,
+    pub(super) stayed: Grid,
+    pub(super) counts: Vec<Lanes>,
+    pub(super) batch: Batch,
+    pub(super) carried: Vec<Lanes>,
+    belief: Vec<f64>,
+    path: Vec<usize>,
+    in_logs: bool,
+}
+
+impl Trellis {
+    /// Returns the log-likelihood (for weights that are no probabilities, the log partition function), and sets
+    /// [`Trellis::belief`].
+    pub fn filter(&mut self, chain: Chain) -> f64 {
+        let linear = vectorised!(simd => forward::<Linear, _>(simd, chain, self));
+        self.in_logs = linear.is_none();
+        let Some(log_factor) = linear.or_else(|| vectorised!(simd => forward::<Log, _>(simd, chain, self))) else {
+            return f64::NEG_INFINITY;
+        };
+        let last = self.weights.row(self.weights.rows() - 1);
+        let log_sum = last.iter().map(|&weight| if self.in_logs { weight.exp() } else { weight }).sum::<f64>().ln();
+        self.belief.clear();
+        self.belief.extend_from_slice(last);
+        if !self.in_logs {
+            ln_all(&mut self.belief);
+        }
+        self.belief.iter_mut().for_each(|belief| *belief -= log_sum);
+        log_factor + log_sum
+    }
+
+    /// Does what [`Trellis::filter`] does, and sets [`Trellis::posteriors`] and [`Trellis::stayed`]. The expected
+    /// number of each transition between the chain's rows is added to `counts`, which is laid out like the matrices.
+    pub fn smooth(&mut self, chain: Chain, counts: Option<&mut [f64]>) -> f64 {
+        let log_likelihood = self.filter(chain);
+        if log_likelihood == f64::NEG_INFINITY {
+            return log_likelihood;
+        }
+        let states = chain.scores.states();
+        self.stayed.reshape(chain.stay.map_or(0, Grid::rows), states);
+        if chain.stay.is_some() {
+            self.stayed.row_mut(0).fill(0.0);
+        }
+        self.counts.clear();
+        if counts.is_some() {
+            self.counts.resize(chain.transitions.incoming.log.len(), Lanes::default());
+        }
+        if self.in_logs {
+            vectorised!(simd => backward::<Log, _>(simd, chain, self));
+        } else {
+            vectorised!(simd => backward::<Linear, _>(simd, chain, self));
+        }
+        if let Some(counts) = counts {
+            chain.transitions.add_counts(&self.counts, counts);
+            for row in 0..self.stayed.rows() {
+                for (state, stayed) in self.stayed.row(row).iter().enumerate() {
+                    counts[state * (states + 1)] += stayed;
+                }
+            }
+        }
+        log_likelihood
+    }
+
+    /// Returns the log weight of the best path, and sets [`Trellis::path`].
+    pub fn viterbi(&mut self, chain: Chain) -> f64 {
+        let Some(log_factor) = vectorised!(simd => forward::<Best, _>(simd, chain, self)) else {
+            return f64::NEG_INFINITY;
+        };
+        let last = self.weights.rows() - 1;
+        self.path.resize(last + 1, 0);
+        trace_back(chain, &self.weights, &mut self.path);
+        log_factor + self.weights.row(last)[self.path[last]]
+    }
+
+    /// ln P(state at the last row | all rows).
+    pub fn belief(&self) -> &[f64] {
+        &self.belief
+    }
+
+    /// P(state at a row | all rows), until the next algorithm runs.
+    pub fn posteriors(&self) -> &Grid {
+        &self.weights
+    }
+
+    /// In a stay-or-enter chain, P(state at a row and at the row before | all rows). The rest of the posterior entered.
+    pub fn stayed(&self) -> &Grid {
+        &self.stayed
+    }
+
+    /// The state at each row of the best path.
+    pub fn path(&self) -> &[usize] {
+        &self.path
+    }
+}

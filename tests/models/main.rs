@@ -1,0 +1,3 @@
+//! The algorithms against brute force, and the commands that train and apply models.
+
+mod chain;
