@@ -1,9 +1,19 @@
 //! The plain types that every layer shares.
 
+mod drops;
+mod key;
+mod observation;
 mod reading;
+mod record;
 mod symbol;
+mod text;
 mod time;
 
+pub use drops::{DropCounts, DropReason};
+pub use key::{Key, KeyBuilder};
+pub use observation::{Observation, ObservationBuffer, Stamp, or_missing};
 pub use reading::{Change, ColumnChange, Reading};
+pub use record::{Body, Record};
 pub use symbol::{mix, symbol};
+pub use text::{Strings, quote_json};
 pub use time::Time;

@@ -1,0 +1,50 @@
+use super::{Change, Key, Reading, Time};
+
+/// One thing said about one series, borrowed from the engine that says it.
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    /// The stream's name.
+    pub stream: &'a str,
+    /// The series.
+    pub key: &'a Key,
+    /// The time of the series' first observation.
+    pub born: Option<Time>,
+    /// The time of this observation.
+    pub time: Option<Time>,
+    /// How many observations of the series came before.
+    pub index: u64,
+    /// The series' columns.
+    pub columns: &'a [String],
+    /// This observation's value in each column, NaN where missing. Plots use it; it is not published.
+    pub values: &'a [f64],
+    /// What is said.
+    pub body: Body<'a>,
+}
+
+/// The part of a record that depends on its type.
+#[derive(Clone, Copy, Debug)]
+pub enum Body<'a> {
+    /// The regime of an observation. Every observation gets one.
+    State {
+        /// What the detector said.
+        reading: &'a Reading,
+        /// The regime's name, where the model has names.
+        name: Option<&'a str>,
+    },
+    /// A move to another regime. It follows the state record with the same index.
+    Change {
+        /// What the detector said.
+        change: &'a Change,
+        /// The series is too young, or the observation too old, to page anybody.
+        learning: bool,
+        /// The name of the regime that began, where the model has names.
+        name: Option<&'a str>,
+    },
+}
+
+impl Record<'_> {
+    /// Whether this is a change to a novel regime after learning: the kind worth waking someone for.
+    pub fn pages(&self) -> bool {
+        matches!(self.body, Body::Change { change, learning: false, .. } if change.novel)
+    }
+}

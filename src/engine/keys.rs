@@ -1,0 +1,93 @@
+//! The table of keys, and who leaves it when it is full.
+//!
+//! A key is evicted only to make room. Below the limit, then, nothing that other keys send can touch it.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use hashbrown::DefaultHashBuilder;
+use indexmap::IndexMap;
+
+use super::{Limits, Plan, Series, Totals};
+use crate::data::{DropReason, Key, Observation, Time};
+
+#[derive(Debug, Default)]
+pub(super) struct Keys {
+    table: IndexMap<Key, Box<Series>, DefaultHashBuilder>,
+    /// The times of the stream's last two rows. The earlier is "now", so one row from the future moves nothing.
+    pub recent: [Option<Time>; 2],
+    /// Every key, once the table has been full, under a time no later than its last row's.
+    by_age: BinaryHeap<Reverse<(Option<Time>, Key)>>,
+}
+
+impl Keys {
+    pub fn find_or_admit(
+        &mut self,
+        row: &Observation,
+        plan: &Plan,
+        totals: &mut Totals,
+    ) -> Result<(&Key, &mut Series), DropReason> {
+        self.recent = [self.recent[1], row.stamp.time()];
+        let place = match self.table.get_index_of(row.key) {
+            Some(place) => place,
+            None => self.admit(row, plan, totals)?,
+        };
+        let (key, series) = self.table.get_index_mut(place).expect("the place was just found");
+        series.seen = series.seen.max(row.stamp.time());
+        Ok((key, series))
+    }
+
+    #[cold]
+    fn admit(&mut self, row: &Observation, plan: &Plan, totals: &mut Totals) -> Result<usize, DropReason> {
+        let series = Series::new(row, plan)?;
+        if self.table.len() >= plan.limits.keys {
+            self.evict_idlest(&plan.limits).ok_or(DropReason::KeyLimit)?;
+            totals.evicted += 1;
+        }
+        let key = Key::from_json(row.key);
+        if !self.by_age.is_empty() {
+            self.by_age.push(Reverse((None, key.clone())));
+        }
+        Ok(self.insert(key, Box::new(series)))
+    }
+
+    fn evict_idlest(&mut self, limits: &Limits) -> Option<()> {
+        if self.by_age.is_empty() {
+            self.by_age = self.table.iter().map(|(key, series)| Reverse((series.seen, key.clone()))).collect();
+        }
+        // Rows do not update the heap. Its top is refiled here until it is true.
+        let key = loop {
+            let mut top = self.by_age.peek_mut()?;
+            let seen = self.table[&top.0.1].seen;
+            if top.0.0 == seen {
+                break top.0.1.clone();
+            }
+            top.0.0 = seen;
+        };
+        self.is_idle(&self.table[&key], limits).then(|| {
+            self.by_age.pop();
+            self.table.swap_remove(&key);
+        })
+    }
+
+    pub fn is_idle(&self, series: &Series, limits: &Limits) -> bool {
+        let now = self.recent[0].min(self.recent[1]);
+        now.zip(series.seen).is_some_and(|(now, seen)| now.since(seen) >= limits.idle)
+    }
+
+    pub fn insert(&mut self, key: Key, series: Box<Series>) -> usize {
+        self.table.insert_full(key, series).0
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Series> {
+        self.table.get(key).map(Box::as_ref)
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Key, &Series)> {
+        self.table.iter().map(|(key, series)| (key, series.as_ref()))
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Key, &mut Series)> {
+        self.table.iter_mut().map(|(key, series)| (key, series.as_mut()))
+    }
+}

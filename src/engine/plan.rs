@@ -1,0 +1,60 @@
+//! All that decides what an engine says, apart from its input.
+
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+
+use crate::format::Layout;
+use crate::regime::Settings;
+
+/// What one engine may hold.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// The most keys.
+    pub keys: usize,
+    /// The most columns in one key.
+    pub columns: usize,
+    /// The event time without a row after which a key makes room for a newcomer at the key limit.
+    pub idle: SignedDuration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { keys: 200_000, columns: 256, idle: SignedDuration::from_hours(6) }
+    }
+}
+
+/// One stream's name, layout, detector and limits. It serialises in self-describing formats such as JSON.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The name that records carry.
+    pub stream: String,
+    /// How rows are read, as the user gave it. Decoders take [`Plan::decoding`].
+    pub layout: Layout,
+    /// The detector of every key.
+    pub settings: Settings,
+    /// The bounds on memory.
+    pub limits: Limits,
+    /// Hold every row, and label each series as a whole in [`Engine::finish`](super::Engine::finish).
+    #[serde(skip)]
+    pub hindsight: bool,
+}
+
+impl Plan {
+    /// The layout for this stream's decoder: the user's, with the columns that the model needs.
+    pub fn decoding(&self) -> Layout {
+        Layout { columns: self.columns().to_vec(), ..self.layout.clone() }
+    }
+
+    /// The columns of every key, or none if each key's first observation decides.
+    pub fn columns(&self) -> &[String] {
+        self.settings.columns().unwrap_or(&self.layout.columns)
+    }
+
+    /// Whether keys that grew under `earlier` still mean the same.
+    pub fn can_continue(&self, earlier: &Self) -> bool {
+        self.layout.key == earlier.layout.key
+            && self.columns() == earlier.columns()
+            && self.settings.can_continue(&earlier.settings)
+    }
+}

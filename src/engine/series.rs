@@ -1,0 +1,235 @@
+//! One key: its columns, its order, the fragments that it holds and its worker.
+
+use serde::{Deserialize, Serialize};
+
+use super::order::{Order, digest};
+use super::worker::{Row, Worker};
+use super::{Emit, Plan, Summary, Totals};
+use crate::data::{Body, DropReason, Key, Observation, Reading, Record, Stamp, Time, or_missing};
+use crate::regime::{Detector, Workspace};
+
+/// Memory that all keys share. It carries nothing from one row to the next.
+#[derive(Debug, Default)]
+pub(super) struct Scratch {
+    /// The values of the row in hand, each with its place among the key's columns.
+    pub places: Vec<(usize, f64)>,
+    pub work: Work,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Work {
+    values: Vec<f64>,
+    detector: Workspace,
+}
+
+/// What a series borrows from its engine.
+pub(super) struct Context<'a, 'e> {
+    pub plan: &'a Plan,
+    pub key: &'a Key,
+    pub totals: &'a mut Totals,
+    pub work: &'a mut Work,
+    pub emit: &'a mut Emit<'e>,
+}
+
+/// All that is remembered about one key.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Series {
+    columns: Vec<String>,
+    /// The latest time on any row sent for this key.
+    pub(super) seen: Option<Time>,
+    order: Order,
+    /// A value for each column that has one, while a row waits for more fragments; otherwise empty.
+    held: Vec<Option<f64>>,
+    held_stamp: Stamp,
+    held_texts: Vec<String>,
+    /// Made for the first observation, which fixes the columns.
+    worker: Option<Worker>,
+    summary: Summary,
+}
+
+impl Series {
+    /// The columns, in the order in which the detector sees them.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// The latest news.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// The detector, once there has been an observation.
+    pub fn detector(&self) -> Option<&Detector> {
+        self.worker.as_ref()?.detector()
+    }
+
+    /// A series for `row`, unless that row could not be its first.
+    pub(super) fn new(row: &Observation, plan: &Plan) -> Result<Self, DropReason> {
+        let columns = plan.columns();
+        if (if columns.is_empty() { row.columns } else { columns }).len() > plan.limits.columns {
+            return Err(DropReason::ColumnLimit);
+        }
+        if row.texts.is_empty() && !row.columns.iter().any(|name| columns.is_empty() || columns.contains(name)) {
+            return Err(DropReason::NoValues);
+        }
+        Ok(Self {
+            columns: columns.to_vec(),
+            seen: None,
+            order: Order::default(),
+            held: Vec::new(),
+            held_stamp: Stamp::Unknown,
+            held_texts: Vec::new(),
+            worker: None,
+            summary: Summary::default(),
+        })
+    }
+
+    pub(super) fn observe(
+        &mut self,
+        row: &Observation,
+        places: &mut Vec<(usize, f64)>,
+        context: &mut Context,
+    ) -> Result<(), DropReason> {
+        let own_time = if let Stamp::Received(_) = row.stamp { None } else { row.stamp.time() };
+        if let Some(time) = own_time {
+            self.order.advance(time)?;
+        }
+        if !row.fragment || row.stamp != self.held_stamp {
+            self.release(context);
+        }
+        let is_open = self.worker.is_none() && context.plan.columns().is_empty();
+        self.align(row, is_open, places, context)?;
+        if own_time.is_some() {
+            self.order.note(digest(places, row.texts))?;
+        }
+        if row.fragment {
+            self.hold(row, places, context);
+        } else {
+            context.work.values.clear();
+            context.work.values.resize(self.columns.len(), f64::NAN);
+            places.iter().for_each(|&(place, value)| context.work.values[place] = value);
+            self.run(row.stamp, row.texts, context);
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self, context: &mut Context) {
+        self.release(context);
+        if let Some(worker) = &mut self.worker {
+            let Context { plan, key, totals, emit, .. } = context;
+            let mut voice = Voice { plan, key, columns: &self.columns, summary: &mut self.summary, totals, emit };
+            worker.finish(&mut voice);
+        }
+    }
+
+    /// Finds each value's column. New names are added while the columns are open, and ignored after.
+    fn align(
+        &mut self,
+        row: &Observation,
+        is_open: bool,
+        places: &mut Vec<(usize, f64)>,
+        context: &mut Context,
+    ) -> Result<(), DropReason> {
+        places.clear();
+        let (known, mut expected) = (self.columns.len(), 0);
+        for (name, &value) in row.columns.iter().zip(row.values) {
+            let found = match self.columns.get(expected) {
+                Some(column) if column == name => Some(expected),
+                _ => self.columns.iter().position(|column| column == name),
+            };
+            let place = match found {
+                Some(place) => place,
+                None if !is_open => {
+                    context.totals.ignored_values += u64::from(context.plan.columns().is_empty());
+                    continue;
+                }
+                None if self.columns.len() == context.plan.limits.columns => {
+                    self.columns.truncate(known);
+                    return Err(DropReason::ColumnLimit);
+                }
+                None => {
+                    self.columns.reserve_exact(1);
+                    self.columns.push(name.clone());
+                    self.columns.len() - 1
+                }
+            };
+            places.push((place, or_missing(value)));
+            expected = place + 1;
+        }
+        if places.is_empty() && row.texts.is_empty() { Err(DropReason::NoValues) } else { Ok(()) }
+    }
+
+    fn hold(&mut self, row: &Observation, places: &[(usize, f64)], context: &mut Context) {
+        // A second value for a column is a new reading, although its time is the same.
+        if places.iter().any(|&(place, _)| self.held.get(place).is_some_and(Option::is_some)) {
+            self.release(context);
+        }
+        self.held.resize(self.columns.len(), None);
+        self.held_stamp = row.stamp;
+        row.texts.clone_into(&mut self.held_texts);
+        places.iter().for_each(|&(place, value)| self.held[place] = Some(value));
+        let is_fixed = self.worker.is_some() || !context.plan.columns().is_empty();
+        if self.columns.is_empty() {
+            context.work.values.clear();
+            self.run(row.stamp, row.texts, context);
+        } else if is_fixed && self.held.iter().all(Option::is_some) {
+            self.release(context);
+        }
+    }
+
+    /// Observes the held row as it stands.
+    #[inline]
+    fn release(&mut self, context: &mut Context) {
+        if self.held.is_empty() {
+            return;
+        }
+        self.held.resize(self.columns.len(), None);
+        context.work.values.clear();
+        context.work.values.extend(self.held.drain(..).map(|value| value.unwrap_or(f64::NAN)));
+        let texts = std::mem::take(&mut self.held_texts);
+        self.run(self.held_stamp, &texts, context);
+        self.held_texts = texts;
+    }
+
+    /// Gives the worker the row whose values are in the context.
+    fn run(&mut self, stamp: Stamp, texts: &[String], context: &mut Context) {
+        let Context { plan, key, totals, work, emit } = context;
+        let worker = self.worker.get_or_insert_with(|| {
+            self.summary.born = stamp.time();
+            Worker::new(plan, &self.columns)
+        });
+        totals.observations += 1;
+        let mut voice = Voice { plan, key, columns: &self.columns, summary: &mut self.summary, totals, emit };
+        worker.observe(Row { stamp, values: &work.values, texts }, &mut work.detector, &mut voice);
+    }
+}
+
+/// How a worker speaks: what it says here becomes records, and the key's summary.
+pub(super) struct Voice<'a, 'e> {
+    pub plan: &'a Plan,
+    pub columns: &'a [String],
+    key: &'a Key,
+    summary: &'a mut Summary,
+    totals: &'a mut Totals,
+    emit: &'a mut Emit<'e>,
+}
+
+impl Voice<'_, '_> {
+    /// Emits the state record of `row`, and its change record if it has one.
+    pub fn reading(&mut self, row: Row, reading: &Reading) {
+        let learning = reading.learning || matches!(row.stamp, Stamp::Backfilled(_));
+        self.totals.model_updates += reading.model_version.saturating_sub(self.summary.model_version);
+        self.summary.update(row.stamp.time(), reading, learning);
+        let name = self.plan.settings.state_name(reading.state);
+        self.say(row, reading.index, Body::State { reading, name });
+        if let Some(change) = &reading.change {
+            self.totals.changes += 1;
+            self.say(row, reading.index, Body::Change { change, learning, name });
+        }
+    }
+
+    pub fn say(&mut self, row: Row, index: u64, body: Body) {
+        let (stream, key, columns, born) = (&self.plan.stream, self.key, self.columns, self.summary.born);
+        (self.emit)(&Record { stream, key, born, time: row.stamp.time(), index, columns, values: row.values, body });
+    }
+}

@@ -1,0 +1,229 @@
+//! Collects the parts of one row, whatever its syntax, and applies the [`Layout`] to them.
+
+use super::{Layout, Message, Refusal, time};
+use crate::data::{DropReason, KeyBuilder, Observation, Stamp, Strings, Time};
+
+/// The fields that hold the time when none is named, best first.
+const TIME_FIELDS: [&str; 4] = ["ts", "timestamp", "@timestamp", "time"];
+/// The label that holds a measurement's name, and the one that a tag of that name moves to.
+const NAME_LABEL: &str = "name";
+const NAME_TAG_LABEL: &str = "name_tag";
+/// The label that holds the message key.
+const MESSAGE_KEY_LABEL: &str = "key";
+const MAX_FIELDS: usize = 1024;
+const MAX_KEY_BYTES: usize = 4096;
+
+/// A field's value, not yet parsed.
+#[derive(Clone, Copy)]
+pub(super) enum Value<'a> {
+    Number(&'a [u8]),
+    Text(&'a str),
+    Flag(bool),
+    Null,
+}
+
+impl<'a> Value<'a> {
+    pub fn text(self) -> &'a str {
+        match self {
+            Self::Number(digits) => str::from_utf8(digits).unwrap_or_default(),
+            Self::Text(text) => text,
+            Self::Flag(true) => "true",
+            Self::Flag(false) => "false",
+            Self::Null => "",
+        }
+    }
+
+    fn bytes(self) -> &'a [u8] {
+        if let Self::Number(digits) = self { digits } else { self.text().as_bytes() }
+    }
+
+    pub fn number(self) -> f64 {
+        match self {
+            Self::Flag(flag) => flag.into(),
+            _ => fast_float2::parse(self.bytes()).unwrap_or(f64::NAN),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct RowBuilder {
+    pub layout: Layout,
+    /// The measurement, in the formats that have one.
+    pub name: String,
+    tag_names: Strings,
+    tag_values: Strings,
+    tag_order: Vec<usize>,
+    columns: Strings,
+    values: Vec<f64>,
+    texts: Strings,
+    /// The best time field so far, with its rank.
+    time: Option<(usize, Result<Time, String>)>,
+    overfull: bool,
+    key: KeyBuilder,
+}
+
+impl RowBuilder {
+    pub fn new(layout: Layout) -> Self {
+        Self { layout, ..Self::default() }
+    }
+
+    pub fn start(&mut self) {
+        self.name.clear();
+        self.tag_names.clear();
+        self.tag_values.clear();
+        self.columns.clear();
+        self.values.clear();
+        self.texts.clear();
+        for _ in &self.layout.texts {
+            self.texts.push("");
+        }
+        (self.time, self.overfull) = (None, false);
+    }
+
+    /// A field of a plain row, which may be its time.
+    pub fn plain_field(&mut self, name: &str, value: Value) {
+        let rank = match &self.layout.time {
+            Some(_) => None,
+            None => TIME_FIELDS.iter().position(|&field| field == name),
+        };
+        match rank {
+            Some(rank) if !self.layout.columns.iter().any(|column| column == name) => self.ranked_time(rank, value),
+            _ => self.field(name, value),
+        }
+    }
+
+    /// A field that is a column, unless the layout has another use for it.
+    pub fn field(&mut self, name: &str, value: Value) {
+        if self.layout.time.as_deref() == Some(name) {
+            return self.ranked_time(0, value);
+        }
+        if self.layout.key.iter().any(|label| label == name) {
+            return if let Value::Null = value {
+            } else {
+                self.tag(name, value.text())
+            };
+        }
+        if self.keep_text(name, value) {
+            return;
+        }
+        let wanted = match self.layout.columns.as_slice() {
+            [] => matches!(value, Value::Number(_) | Value::Null),
+            // A suffix may turn out to be `measurement.field`. The engine ignores those that do not.
+            columns => columns.iter().any(|column| column.ends_with(name)),
+        };
+        self.overfull |= self.values.len() == MAX_FIELDS;
+        if wanted && !self.overfull {
+            self.columns.push(name);
+            self.values.push(value.number());
+        }
+    }
+
+    /// The one value of a sample, whose column is named after its metric.
+    pub fn sample(&mut self, value: f64) {
+        self.columns.push(&self.name);
+        self.values.push(value);
+    }
+
+    pub fn tag(&mut self, name: &str, value: &str) {
+        self.keep_text(name, Value::Text(value));
+        self.overfull |= self.tag_names.len() == MAX_FIELDS;
+        if !self.overfull {
+            self.tag_names.push(name);
+            self.tag_values.push(value);
+        }
+    }
+
+    /// The time that a metric format gives. A field that the layout names outranks it.
+    pub fn timestamp(&mut self, value: Value) {
+        self.ranked_time(1, value);
+    }
+
+    fn ranked_time(&mut self, rank: usize, value: Value) {
+        if !matches!(value, Value::Null) && self.time.as_ref().is_none_or(|&(best, _)| rank <= best) {
+            let time = time::parse(value.bytes(), self.layout.time_unit);
+            self.time = Some((rank, time.map_err(|fault| format!("the time {:.40?} {fault}", value.text()))));
+        }
+    }
+
+    fn keep_text(&mut self, name: &str, value: Value) -> bool {
+        let place = self.layout.texts.iter().position(|text| text == name);
+        place.map(|place| value.text().clone_into(&mut self.texts[place])).is_some()
+    }
+
+    pub fn finish(&mut self, message: &Message) -> Result<Observation<'_>, Refusal> {
+        let is_metric = !self.name.is_empty();
+        if is_metric && !self.layout.measurements.is_empty() && !self.layout.measurements.contains(&self.name) {
+            return Err(DropReason::Unselected.into());
+        }
+        if self.overfull {
+            return Err(Refusal::new(DropReason::ColumnLimit, format!("the row has over {MAX_FIELDS} fields")));
+        }
+        if self.values.is_empty() && self.layout.texts.is_empty() {
+            return Err(Refusal::new(DropReason::NoValues, self.lack_of_columns()));
+        }
+        let stamp = match (self.time.take(), &self.layout.time) {
+            (Some((_, time)), _) => Stamp::Stated(time.map_err(|fault| Refusal::new(DropReason::BadTime, fault))?),
+            (None, Some(field)) => return Err(Refusal::new(DropReason::BadTime, format!("no time field `{field}`"))),
+            (None, None) => message.time.map_or(Stamp::Unknown, Stamp::Received),
+        };
+        let keyed_by_name = self.layout.key.is_empty() || self.layout.key.iter().any(|label| label == NAME_LABEL);
+        let is_sample = matches!(&*self.columns, [only] if *only == self.name);
+        if is_metric && !is_sample {
+            self.qualify_columns(keyed_by_name);
+        }
+
+        let tag = |at: usize| (self.tag_names[at].as_str(), self.tag_values[at].as_str());
+        let key = if !self.layout.key.is_empty() {
+            let value_of = |label: &str| match self.tag_names.iter().position(|name| name == label) {
+                Some(at) => Some(tag(at).1),
+                None => (is_metric && label == NAME_LABEL).then_some(self.name.as_str()),
+            };
+            if let Some(label) = self.layout.key.iter().find(|label| value_of(label).is_none()) {
+                return Err(Refusal::new(DropReason::NoKey, format!("no key field `{label}`")));
+            }
+            self.key.build(self.layout.key.iter().filter_map(|label| Some((label.as_str(), value_of(label)?))))
+        } else if is_metric {
+            self.tag_order.clear();
+            self.tag_order.extend(0..self.tag_names.len());
+            self.tag_order.sort_unstable_by_key(|&at| tag(at));
+            self.tag_order.dedup_by_key(|&mut at| tag(at).0);
+            let tags = self.tag_order.iter().map(|&at| match tag(at) {
+                (NAME_LABEL, value) => (NAME_TAG_LABEL, value),
+                other => other,
+            });
+            self.key.build([(NAME_LABEL, self.name.as_str())].into_iter().chain(tags))
+        } else {
+            // Binary keys are escaped: replacing their bad bytes would make different keys equal.
+            let text = message.key.filter(|key| !key.is_empty()).map(|key| match str::from_utf8(key) {
+                Ok(text) => std::borrow::Cow::Borrowed(text),
+                Err(_) => key.escape_ascii().to_string().into(),
+            });
+            self.key.build(text.as_deref().map(|text| (MESSAGE_KEY_LABEL, text)))
+        };
+        if key.len() > MAX_KEY_BYTES {
+            return Err(Refusal::new(DropReason::TooLarge, format!("the key is over {MAX_KEY_BYTES} bytes")));
+        }
+        let fragment = is_metric && !(is_sample && keyed_by_name);
+        Ok(Observation { key, stamp, fragment, columns: &self.columns, values: &self.values, texts: &self.texts })
+    }
+
+    /// Renames fields to `measurement.field` where the layout calls them so, or joins several measurements.
+    fn qualify_columns(&mut self, keyed_by_name: bool) {
+        let Layout { columns: named, measurements, .. } = &self.layout;
+        let joins = named.is_empty() && measurements.len() > 1 && !keyed_by_name;
+        for column in self.columns.iter_mut() {
+            let is_it = |full: &String| full.strip_prefix(&self.name).and_then(|f| f.strip_prefix('.')) == Some(column);
+            if joins || named.iter().any(is_it) {
+                column.insert(0, '.');
+                column.insert_str(0, &self.name);
+            }
+        }
+    }
+
+    fn lack_of_columns(&self) -> String {
+        match self.layout.columns.as_slice() {
+            [] => "the row has no numeric field".into(),
+            columns => format!("the row has none of the fields {}", columns.join(", ")),
+        }
+    }
+}
