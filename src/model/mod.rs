@@ -1,7 +1,24 @@
 //! Sequence models, their training and their files.
+//!
+//! A sequence is a slice that holds its rows end to end. NaN is a missing value, and text travels as its
+//! [`symbol`](crate::data::symbol).
 
+mod categorical;
+mod dirichlet;
 mod em;
+mod emission;
+mod file;
+mod gaussian;
+mod hmm;
 mod moments;
+mod workspace;
 
+pub use categorical::{Categorical, UNKNOWN};
+pub use dirichlet::Dirichlet;
 pub use em::{Em, Ending, Progress};
+pub use emission::{AnyEmission, Emission, Prior, Tally};
+pub use file::{FileError, Invalid, Model};
+pub use gaussian::Gaussians;
+pub use hmm::{BaumWelch, Fit, Hmm, Training};
 pub use moments::{Covariance, Moments};
+pub use workspace::Workspace;

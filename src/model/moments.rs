@@ -27,8 +27,17 @@ impl Covariance {
         (0..columns).flat_map(move |i| (self.first_in_row(i)..=i).map(move |j| (i, j)))
     }
 
+    /// Which of those numbers belongs to columns `i` and `j`, if any.
     #[inline]
-    pub(super) fn first_in_row(self, row: usize) -> usize {
+    pub fn entry(self, i: usize, j: usize) -> Option<usize> {
+        match self {
+            Self::Diag => (i == j).then_some(i),
+            Self::Full => Some(self.entries(i.max(j)) + i.min(j)),
+        }
+    }
+
+    #[inline]
+    fn first_in_row(self, row: usize) -> usize {
         if self == Self::Diag { row } else { 0 }
     }
 }
@@ -69,11 +78,7 @@ impl Moments {
     /// The covariance of two columns: their scatter over the weight, and 0 without weight.
     #[inline]
     pub fn covariance(&self, i: usize, j: usize) -> f64 {
-        let scatter = match self.shape {
-            Covariance::Diag if i != j => 0.0,
-            Covariance::Diag => self.scatter()[i],
-            Covariance::Full => self.scatter()[self.shape.entries(i.max(j)) + i.min(j)],
-        };
+        let scatter = self.shape.entry(i, j).map_or(0.0, |entry| self.scatter()[entry]);
         if self.weight() > 0.0 { scatter / self.weight() } else { 0.0 }
     }
 

@@ -1,0 +1,155 @@
+//! Model files: JSON that a person can read and write.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+use serde_json::ser::Formatter;
+
+use super::{AnyEmission, Hmm};
+
+/// The version of the files that this release writes.
+const FORMAT: u32 = 1;
+
+/// Any model that a file can hold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Model {
+    /// A hidden Markov model or a plain Markov chain.
+    Hmm(Hmm),
+}
+
+/// Why some parameters or data make no model.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+/// Returns [`Invalid`] with this message unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::model::Invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;
+
+/// Why a model file cannot be read or written.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    /// The file cannot be read.
+    #[error("cannot read the model {}: {}", .0.display(), .1)]
+    Read(PathBuf, io::Error),
+    /// The file holds no model.
+    #[error("{} is not a valid model file: {}", .0.display(), .1)]
+    Content(PathBuf, Invalid),
+    /// The file cannot be written.
+    #[error("cannot write the model {}: {}", .0.display(), .1)]
+    Write(PathBuf, io::Error),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<M> {
+    format: u32,
+    #[serde(flatten)]
+    model: M,
+}
+
+impl Model {
+    /// Reads a model file.
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        let bytes = fs::read(path).map_err(|error| FileError::Read(path.into(), error))?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        Self::from_json(&text).map_err(|error| FileError::Content(path.into(), error))
+    }
+
+    /// Reads the text of a model file.
+    pub fn from_json(text: &str) -> Result<Self, Invalid> {
+        let parsed = serde_json::from_str::<Versioned<Self>>(text);
+        let format = match &parsed {
+            Ok(file) => file.format,
+            Err(_) => serde_json::from_str::<Versioned<()>>(text).map_or(FORMAT, |file| file.format),
+        };
+        require!(format == FORMAT, "its format is {format}, and this release reads format {FORMAT}");
+        parsed.map(|file| file.model).map_err(|error| Invalid(error.to_string()))
+    }
+
+    /// Writes a model file.
+    pub fn write(&self, path: &Path) -> Result<(), FileError> {
+        fs::write(path, self.to_json()).map_err(|error| FileError::Write(path.into(), error))
+    }
+
+    /// The bytes of a model file.
+    pub fn to_json(&self) -> Vec<u8> {
+        let mut serializer = serde_json::Serializer::with_formatter(Vec::new(), RowPerLine::default());
+        Versioned { format: FORMAT, model: self }.serialize(&mut serializer).expect("a model is plain data");
+        let mut bytes = serializer.into_inner();
+        bytes.push(b'\n');
+        bytes
+    }
+
+    /// The columns that the model observes, in its order.
+    pub fn columns(&self) -> &[String] {
+        match self {
+            Self::Hmm(hmm) => hmm.columns(),
+        }
+    }
+
+    /// The states' names, or none.
+    pub fn names(&self) -> &[String] {
+        match self {
+            Self::Hmm(hmm) => hmm.names(),
+        }
+    }
+
+    /// Whether the columns hold [symbols](crate::data::symbol), not quantities.
+    pub fn reads_symbols(&self) -> bool {
+        matches!(self, Self::Hmm(hmm) if matches!(hmm.emission(), AnyEmission::Categorical(_)))
+    }
+}
+
+/// Starts a line for each field and for each row of a matrix.
+#[derive(Default)]
+struct RowPerLine {
+    depth: usize,
+    after_key: bool,
+}
+
+impl RowPerLine {
+    fn new_line<W: ?Sized + io::Write>(&self, out: &mut W) -> io::Result<()> {
+        write!(out, "\n{:1$}", "", 2 * self.depth)
+    }
+}
+
+impl Formatter for RowPerLine {
+    fn begin_object<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
+        self.depth += 1;
+        out.write_all(b"{")
+    }
+
+    fn begin_object_key<W: ?Sized + io::Write>(&mut self, out: &mut W, first: bool) -> io::Result<()> {
+        self.after_key = true;
+        out.write_all(if first { b"" } else { b"," })?;
+        self.new_line(out)
+    }
+
+    fn end_object<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
+        self.depth -= 1;
+        self.new_line(out)?;
+        out.write_all(b"}")
+    }
+
+    fn begin_array<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
+        if !std::mem::take(&mut self.after_key) {
+            self.new_line(out)?;
+        }
+        self.depth += 1;
+        out.write_all(b"[")
+    }
+
+    fn end_array<W: ?Sized + io::Write>(&mut self, out: &mut W) -> io::Result<()> {
+        self.depth -= 1;
+        out.write_all(b"]")
+    }
+}

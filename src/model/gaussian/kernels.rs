@@ -1,0 +1,209 @@
+//! Densities and moments for eight states at a time.
+
+use std::f64::consts::TAU;
+
+use fearless_simd::prelude::*;
+use smallvec::{SmallVec, smallvec};
+
+use super::Gaussians;
+use crate::chain::Grid;
+use crate::chain::simd::{LANES, Lanes, Vector, vectorised};
+use crate::model::{Covariance, Emission, Moments};
+
+/// Rows scored together, to share the loads of parameters and to keep the multipliers busy.
+const ROWS_AT_ONCE: usize = 4;
+/// Rows whose moments are taken together, in two passes that stay in the cache.
+const ROWS_PER_GROUP: usize = 128;
+
+/// The states' parameters as scoring needs them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Densities(Vec<EightStates>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct EightStates {
+    /// The log density at the mean.
+    peak: Lanes,
+    means: Vec<Lanes>,
+    /// Turns deviations into independent ones of variance ½, in the order of [`Covariance::pairs`].
+    whitening: Vec<Lanes>,
+    /// Each column's part of `peak`.
+    column_peaks: Vec<Lanes>,
+}
+
+impl Densities {
+    pub fn of(gaussians: &Gaussians) -> Self {
+        let &Gaussians { shape, columns, .. } = gaussians;
+        let zeros = |count| vec![Lanes::default(); count];
+        let empty = EightStates {
+            peak: Lanes::IMPOSSIBLE,
+            means: zeros(columns),
+            whitening: zeros(shape.entries(columns)),
+            column_peaks: zeros(columns),
+        };
+        let mut all = vec![empty; gaussians.states().div_ceil(LANES)];
+        for state in 0..gaussians.states() {
+            let (eight, lane) = (&mut all[state / LANES], state % LANES);
+            let factor = (shape == Covariance::Full).then(|| gaussians.factor(state));
+            let variance = |i| factor.as_ref().map_or_else(|| gaussians.covariance(state, i, i), |f| f.variances[i]);
+            for j in 0..columns {
+                eight.means[j].0[lane] = gaussians.mean(state)[j];
+                eight.column_peaks[j].0[lane] = -0.5 * (TAU * variance(j)).ln();
+                let mut response: SmallVec<[f64; 1]> = smallvec![1.0];
+                if let Some(factor) = &factor {
+                    response = (0..columns).map(|i| f64::from(i == j)).collect();
+                    factor.decorrelate(&mut response);
+                    response.drain(..j);
+                }
+                for (i, response) in (j..).zip(response) {
+                    let entry = shape.entry(i, j).expect("a diagonal state responds on the diagonal alone");
+                    eight.whitening[entry].0[lane] = response / (2.0 * variance(i)).sqrt();
+                }
+            }
+            eight.peak.0[lane] = eight.column_peaks.iter().map(|peak| peak.0[lane]).sum();
+        }
+        Self(all)
+    }
+
+    /// Scores all `rows`, and tells whether they were all complete. Those that were not score NaN.
+    pub fn score(&self, shape: Covariance, columns: usize, rows: &[f64], scores: &mut Grid) -> bool {
+        let width = self.0.len();
+        let scores = scores.lanes_mut(0..scores.rows());
+        let spare = if shape == Covariance::Full { columns } else { 0 };
+        let mut deviations: SmallVec<[[Lanes; ROWS_AT_ONCE]; 16]> = smallvec![Default::default(); spare];
+        vectorised!(simd => {
+            let mut sum = Vector::splat(simd, 0.0);
+            let mut groups = rows.chunks_exact(ROWS_AT_ONCE * columns);
+            let mut outs = scores.chunks_exact_mut(ROWS_AT_ONCE * width);
+            for (rows, out) in (&mut groups).zip(&mut outs) {
+                sum += self.score_rows::<_, ROWS_AT_ONCE>(simd, columns, rows, &mut deviations, out);
+            }
+            for (row, out) in groups.remainder().chunks(columns).zip(outs.into_remainder().chunks_mut(width)) {
+                sum += self.score_rows::<_, 1>(simd, columns, row, &mut deviations, out);
+            }
+            !sum[0].is_nan()
+        })
+    }
+
+    /// Scores `N` rows; without room for `deviations`, as diagonal. Returns a sum that any missing value turns NaN.
+    #[inline(always)]
+    fn score_rows<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        columns: usize,
+        rows: &[f64],
+        deviations: &mut [[Lanes; ROWS_AT_ONCE]],
+        scores: &mut [Lanes],
+    ) -> Vector<S> {
+        let zero = Vector::splat(simd, 0.0);
+        let rows: [&[f64]; N] = std::array::from_fn(|row| &rows[row * columns..][..columns]);
+        let mut sum = zero;
+        for (at, eight) in self.0.iter().enumerate() {
+            let (means, mut whitening) = (&eight.means[..columns], &eight.whitening[..]);
+            let mut distances = [zero; N];
+            if deviations.is_empty() {
+                for (column, (mean, weight)) in means.iter().zip(&whitening[..columns]).enumerate() {
+                    for row in 0..N {
+                        let white = (mean.load(simd) - rows[row][column]) * weight.load(simd);
+                        distances[row] = white.mul_add(white, distances[row]);
+                    }
+                }
+            }
+            for column in 0..deviations.len() {
+                for row in 0..N {
+                    deviations[column][row].store(means[column].load(simd) - rows[row][column]);
+                }
+                let (weights, mut white);
+                ((weights, whitening), white) = (whitening.split_at(column + 1), [zero; N]);
+                for (weight, deviations) in weights.iter().zip(&*deviations) {
+                    for row in 0..N {
+                        white[row] = weight.load(simd).mul_add(deviations[row].load(simd), white[row]);
+                    }
+                }
+                for row in 0..N {
+                    distances[row] = white[row].mul_add(white[row], distances[row]);
+                }
+            }
+            for row in 0..N {
+                scores[row * self.0.len() + at].store(eight.peak.load(simd) - distances[row]);
+                sum += distances[row];
+            }
+        }
+        sum
+    }
+
+    /// Scores the values that `row` has, for diagonal states.
+    pub fn score_present(&self, row: &[f64], scores: &mut [f64]) {
+        for (eight, scores) in self.0.iter().zip(scores.chunks_mut(LANES)) {
+            let mut sums = [0.0; LANES];
+            for (column, value) in row.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
+                for (lane, sum) in sums.iter_mut().enumerate() {
+                    let white = (value - eight.means[column].0[lane]) * eight.whitening[column].0[lane];
+                    *sum += eight.column_peaks[column].0[lane] - white * white;
+                }
+            }
+            scores.copy_from_slice(&sums[..scores.len()]);
+        }
+    }
+}
+
+/// Adds complete `rows` to each state's `moments`, with that state's weights.
+pub fn add_rows(shape: Covariance, columns: usize, rows: &[f64], weights: &Grid, moments: &mut [Moments]) {
+    let pairs: Vec<(usize, usize)> = shape.pairs(columns).collect();
+    // The group's weight, means and scatter, for eight states and then for one.
+    let mut sums = vec![Lanes::default(); 1 + columns + pairs.len()];
+    let mut of_one = vec![0.0; sums.len()];
+    let mut group_weights = Vec::with_capacity(ROWS_PER_GROUP.min(weights.rows()));
+    for (group, rows) in rows.chunks(ROWS_PER_GROUP * columns).enumerate() {
+        let first = group * ROWS_PER_GROUP;
+        for (at, moments) in moments.chunks_mut(LANES).enumerate() {
+            group_weights.clear();
+            let all = weights.lanes(first..first + rows.len() / columns);
+            group_weights.extend(all[at..].iter().step_by(weights.width()));
+            vectorised!(simd => sum_group(simd, rows, columns, &pairs, &group_weights, &mut sums));
+            for (lane, moments) in moments.iter_mut().enumerate().filter(|&(lane, _)| sums[0].0[lane] > 0.0) {
+                of_one.iter_mut().zip(&sums).for_each(|(one, eight)| *one = eight.0[lane]);
+                moments.add_group(of_one[0], &of_one[1..=columns], &of_one[1 + columns..]);
+            }
+        }
+    }
+}
+
+/// The weighted sum of `$term` over the rows, in four interleaved parts so that no addition waits for the last.
+macro_rules! weighted_sum {
+    ($simd:ident, $weights:ident, $row:ident => $term:expr) => {{
+        let mut parts = [Vector::splat($simd, 0.0); 4];
+        let (fours, rest) = $weights.as_chunks::<4>();
+        for (four, weights) in fours.iter().enumerate() {
+            for part in 0..4 {
+                let $row = 4 * four + part;
+                parts[part] = weights[part].load($simd).mul_add($term, parts[part]);
+            }
+        }
+        for ($row, weight) in (4 * fours.len()..).zip(rest) {
+            parts[0] = weight.load($simd).mul_add($term, parts[0]);
+        }
+        (parts[0] + parts[1]) + (parts[2] + parts[3])
+    }};
+}
+
+#[inline(always)]
+fn sum_group<S: Simd>(
+    simd: S,
+    rows: &[f64],
+    columns: usize,
+    pairs: &[(usize, usize)],
+    weights: &[Lanes],
+    sums: &mut [Lanes],
+) {
+    let (head, scatter) = sums.split_at_mut(1 + columns);
+    let total = weighted_sum!(simd, weights, _row => 1.0);
+    head[0].store(total);
+    let means = &mut head[1..];
+    for (column, mean) in means.iter_mut().enumerate() {
+        mean.store(weighted_sum!(simd, weights, row => rows[row * columns + column]) / total);
+    }
+    for (entry, &(i, j)) in scatter.iter_mut().zip(pairs) {
+        let (mean_i, mean_j) = (means[i].load(simd), means[j].load(simd));
+        entry.store(weighted_sum!(simd, weights, row => (mean_i - rows[row * columns + i]) * (mean_j - rows[row * columns + j])));
+    }
+}

@@ -1,0 +1,78 @@
+//! Expectation-maximisation for HMMs.
+
+use rayon::prelude::*;
+
+use super::Hmm;
+use super::counts::Counts;
+use crate::model::{Em, Prior, Workspace};
+
+/// Sequences are shared out by the amount of data alone, so that the result does not depend on the number of threads.
+const MOST_SHARES: usize = 16;
+const LEAST_VALUES_PER_SHARE: usize = 1 << 15;
+
+/// Improves a model on unlabelled sequences, through [`Em`]. Little data, or one sequence, stays on the calling thread.
+pub struct BaumWelch<'a> {
+    hmm: &'a mut Hmm,
+    prior: &'a Prior,
+    shares: Vec<Share<'a>>,
+}
+
+struct Share<'a> {
+    sequences: &'a [&'a [f64]],
+    counts: Counts,
+    log_likelihood: f64,
+    workspace: Workspace,
+}
+
+impl<'a> BaumWelch<'a> {
+    /// Prepares to train `hmm` on `sequences`, none of which is empty.
+    pub fn new(hmm: &'a mut Hmm, sequences: &'a [&'a [f64]], prior: &'a Prior) -> Self {
+        let values: usize = sequences.iter().map(|rows| rows.len()).sum();
+        let shares = (values / LEAST_VALUES_PER_SHARE).clamp(1, MOST_SHARES);
+        let share = |sequences| Share {
+            sequences,
+            counts: Counts::empty(hmm),
+            log_likelihood: 0.0,
+            workspace: Workspace::default(),
+        };
+        Self { shares: sequences.chunks(sequences.len().div_ceil(shares)).map(share).collect(), hmm, prior }
+    }
+
+    /// The expected transitions at the last E-step.
+    pub(super) fn transition_counts(&self) -> &[f64] {
+        &self.shares[0].counts.transitions
+    }
+}
+
+impl Em for BaumWelch<'_> {
+    fn expect(&mut self) -> f64 {
+        match &mut self.shares[..] {
+            [only] => only.expect(self.hmm),
+            shares => shares.par_iter_mut().for_each(|share| share.expect(self.hmm)),
+        }
+        let (first, others) = self.shares.split_first_mut().expect("there is a sequence");
+        others.iter().for_each(|other| first.counts.merge(&other.counts));
+        self.shares.iter().map(|share| share.log_likelihood).sum::<f64>() + self.hmm.log_prior(self.prior)
+    }
+
+    fn maximise(&mut self) {
+        self.hmm.maximise(&self.shares[0].counts, self.prior);
+    }
+}
+
+impl Share<'_> {
+    fn expect(&mut self, hmm: &Hmm) {
+        let Self { sequences, counts, log_likelihood, workspace } = self;
+        counts.clear();
+        *log_likelihood = 0.0;
+        for rows in *sequences {
+            let Some((own, posteriors)) = hmm.smooth(rows, Some(&mut counts.transitions), workspace) else {
+                *log_likelihood = f64::NEG_INFINITY;
+                return;
+            };
+            *log_likelihood += own;
+            counts.start.iter_mut().zip(posteriors.row(0)).for_each(|(count, p)| *count += p);
+            hmm.emission.accumulate(rows, posteriors, &mut counts.emission);
+        }
+    }
+}

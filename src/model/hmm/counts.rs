@@ -1,0 +1,75 @@
+//! What an HMM learns from: counts of starts and transitions, and its emission's tally.
+
+use super::Hmm;
+use crate::chain::Grid;
+use crate::model::{Prior, Tally};
+
+#[derive(Clone)]
+pub struct Counts {
+    pub start: Vec<f64>,
+    pub transitions: Vec<f64>,
+    pub emission: Tally,
+}
+
+impl Counts {
+    pub fn empty(hmm: &Hmm) -> Self {
+        let (start, transitions) = (vec![0.0; hmm.start.len()], vec![0.0; hmm.transitions.len()]);
+        Self { start, transitions, emission: hmm.emission.empty_tally() }
+    }
+
+    /// The counts of sequences whose states are known. `labels` has one for each row of one sequence after another.
+    /// The emission of every other state also takes each row, with the weight `blur`.
+    pub fn of_labelled(hmm: &Hmm, sequences: &[&[f64]], mut labels: &[usize], blur: f64) -> Self {
+        const ROWS_AT_ONCE: usize = 1024;
+        let (mut counts, mut weights, columns) = (Self::empty(hmm), Grid::default(), hmm.columns.len());
+        for rows in sequences {
+            let own;
+            (own, labels) = labels.split_at(rows.len() / columns);
+            counts.start[own[0]] += 1.0;
+            let mut history = hmm.history_of(own[0]);
+            for &state in &own[1..] {
+                let entry = history * hmm.states() + state;
+                counts.transitions[entry] += 1.0;
+                history = entry % hmm.histories();
+            }
+            for (rows, own) in rows.chunks(ROWS_AT_ONCE * columns).zip(own.chunks(ROWS_AT_ONCE)) {
+                weights.reshape(own.len(), hmm.states());
+                for (row, &state) in own.iter().enumerate() {
+                    weights.row_mut(row).fill(blur);
+                    weights.row_mut(row)[state] = 1.0;
+                }
+                hmm.emission.accumulate(rows, &weights, &mut counts.emission);
+            }
+        }
+        counts
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        let own = self.start.iter_mut().chain(&mut self.transitions);
+        own.zip(other.start.iter().chain(&other.transitions)).for_each(|(own, other)| *own += other);
+        self.emission.merge(&other.emission);
+    }
+
+    pub fn clear(&mut self) {
+        self.start.fill(0.0);
+        self.transitions.fill(0.0);
+        self.emission.clear();
+    }
+}
+
+impl Hmm {
+    pub(super) fn maximise(&mut self, counts: &Counts, prior: &Prior) {
+        let states = self.states();
+        prior.transitions.maximise(&mut self.start, &counts.start);
+        for (row, counts) in self.transitions.chunks_exact_mut(states).zip(counts.transitions.chunks_exact(states)) {
+            prior.transitions.maximise(row, counts);
+        }
+        self.emission.maximise(&counts.emission, prior);
+        self.refresh_chain();
+    }
+
+    pub(super) fn log_prior(&self, prior: &Prior) -> f64 {
+        let rows = self.transitions.chunks_exact(self.states()).chain([&self.start[..]]);
+        rows.map(|row| prior.transitions.log_density(row)).sum::<f64>() + self.emission.log_prior(prior)
+    }
+}

@@ -1,0 +1,141 @@
+//! From data to a trained HMM: by counting, from a given model, or from nothing.
+
+use rayon::prelude::*;
+
+use super::counts::Counts;
+use super::{BaumWelch, Hmm};
+use crate::model::file::require;
+use crate::model::{AnyEmission, Dirichlet, Em, Ending, Invalid, Prior, Progress};
+
+/// EM has converged when an iteration gains less than this for each row.
+const TOLERANCE: f64 = 1e-6;
+/// A search tries this many first guesses, each for a few iterations.
+const ATTEMPTS: u64 = 8;
+const TRIAL_ITERATIONS: usize = 15;
+/// On more data than this, a search looks at evenly spread slices.
+const SEARCH_ROWS: usize = 1 << 15;
+const SLICE_ROWS: usize = 128;
+/// The number of states is chosen from 1 to this, and no further once two in a row have been no better.
+const MOST_CHOSEN_STATES: usize = 16;
+
+/// Data, with how to learn from it.
+#[derive(Clone, Debug)]
+pub struct Training<'a> {
+    /// The sequences, none of them empty.
+    pub sequences: &'a [&'a [f64]],
+    /// What is assumed beforehand.
+    pub prior: Prior,
+    /// The most iterations of Baum-Welch.
+    pub iterations: usize,
+    /// Chooses among the random first guesses.
+    pub seed: u64,
+}
+
+/// A model with how its training ended.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// The trained model.
+    pub hmm: Hmm,
+    /// How far Baum-Welch came.
+    pub progress: Progress,
+}
+
+impl Training<'_> {
+    /// Baum-Welch from the parameters that `hmm` has.
+    pub fn refine(&self, mut hmm: Hmm) -> Result<Fit, Invalid> {
+        let mut prior = self.prior.clone();
+        if let AnyEmission::Gaussian(gaussians) = &hmm.emission {
+            gaussians.admit(&mut prior);
+        }
+        let tolerance = TOLERANCE * self.rows() as f64;
+        let progress = BaumWelch::new(&mut hmm, self.sequences, &prior).improve(self.iterations, tolerance);
+        require!(progress.ending != Ending::Impossible, "the initial model cannot produce this data");
+        Ok(Fit { hmm, progress })
+    }
+
+    /// Baum-Welch from the best of several first guesses, for a model shaped like `blank`.
+    pub fn search(&self, blank: &Hmm) -> Result<Fit, Invalid> {
+        let sample = self.sample();
+        self.refine(Training { sequences: &sample, ..self.clone() }.best_guess(blank)?.hmm)
+    }
+
+    /// Like [`Training::search`], with the number of states that has the best Bayesian information criterion.
+    pub fn choose_states(&self, blank: impl Fn(usize) -> Result<Hmm, Invalid>) -> Result<Fit, Invalid> {
+        let sample = self.sample();
+        let trial = Training { sequences: &sample, ..self.clone() };
+        let judge = |blank: &Hmm| {
+            let Fit { hmm, progress } = trial.refine(trial.best_guess(blank)?.hmm)?;
+            let penalty = 0.5 * hmm.parameters() as f64 * (trial.rows().max(8) as f64).ln();
+            Ok((progress.objective - hmm.log_prior(&self.prior) - penalty, hmm))
+        };
+        let mut best = judge(&blank(1)?)?;
+        // Fewer rows than this for each state would let a state sit on a single value.
+        for states in 2..=MOST_CHOSEN_STATES.min(trial.rows() / 5) {
+            let Some(blank) = blank(states).ok().filter(|_| states <= best.1.states() + 2) else { break };
+            let next = judge(&blank)?;
+            if next.0 > best.0 {
+                best = next;
+            }
+        }
+        self.refine(best.1)
+    }
+
+    /// Trains `hmm` on rows whose states are known: `labels` has one for each row of one sequence after another.
+    pub fn count(&self, mut hmm: Hmm, labels: &[usize]) -> Hmm {
+        // Correlated columns fill each other's gaps, and those guesses improve with the model.
+        let has_gaps = self.sequences.iter().any(|rows| rows.iter().any(|value| value.is_nan()));
+        for _ in 0..if has_gaps { self.iterations.max(1) } else { 1 } {
+            let mut counts = Counts::of_labelled(&hmm, self.sequences, labels, 0.0);
+            if let AnyEmission::Categorical(categorical) = &hmm.emission {
+                categorical.expect_new_symbols(&mut counts.emission);
+            }
+            let before = hmm.emission.clone();
+            hmm.maximise(&counts, &self.prior);
+            if hmm.emission == before {
+                break;
+            }
+        }
+        hmm
+    }
+
+    /// Takes as the prior on transitions the one that `hmm`'s rows have in common, under these `labels` or else under
+    /// its own beliefs. A given `concentration` fixes that prior's strength.
+    pub fn learn_prior(&mut self, hmm: &mut Hmm, labels: Option<&[usize]>, concentration: Option<f64>) {
+        let states = hmm.states();
+        let counts = match labels {
+            Some(labels) => Counts::of_labelled(hmm, self.sequences, labels, 0.0).transitions,
+            None => {
+                let mut baum_welch = BaumWelch::new(hmm, self.sequences, &self.prior);
+                baum_welch.expect();
+                baum_welch.transition_counts().to_vec()
+            }
+        };
+        self.prior.transitions = Dirichlet::shared_by(&counts, states, concentration);
+    }
+
+    fn best_guess(&self, blank: &Hmm) -> Result<Fit, Invalid> {
+        let trial = Training { iterations: TRIAL_ITERATIONS.min(self.iterations), ..self.clone() };
+        let attempt = |attempt: u64| {
+            let mut hmm = blank.clone();
+            hmm.seed(self.sequences, &self.prior, self.seed.wrapping_mul(ATTEMPTS).wrapping_add(attempt));
+            trial.refine(hmm)
+        };
+        let fits: Vec<Fit> = (0..ATTEMPTS).into_par_iter().map(attempt).collect::<Result<_, _>>()?;
+        // A later attempt must be clearly better, or rounding would choose between two numberings of one model.
+        let better =
+            |best: Fit, next: Fit| if next.progress.objective > best.progress.objective + 0.1 { next } else { best };
+        Ok(fits.into_iter().reduce(better).expect("there is an attempt"))
+    }
+
+    fn rows(&self) -> usize {
+        self.sequences.iter().map(|rows| rows.len()).sum::<usize>() / self.prior.floors.len()
+    }
+
+    fn sample(&self) -> Vec<&[f64]> {
+        if self.rows() <= SEARCH_ROWS {
+            return self.sequences.to_vec();
+        }
+        let slices = self.sequences.iter().flat_map(|rows| rows.chunks(SLICE_ROWS * self.prior.floors.len()));
+        slices.step_by(self.rows().div_ceil(SEARCH_ROWS)).collect()
+    }
+}

@@ -1,0 +1,14 @@
+//! Buffers for applying a model.
+
+use crate::chain::{Grid, Trellis};
+
+/// Scratch space that any number of models on one thread can share. It carries nothing from one call to the next.
+#[derive(Debug, Default)]
+pub struct Workspace {
+    pub(super) trellis: Trellis,
+    pub(super) scores: Grid,
+    /// For a model of higher order, a value per state where `scores` and the trellis have one per history.
+    pub(super) per_state: Grid,
+    pub(super) path: Vec<usize>,
+    pub(super) belief: Vec<f64>,
+}
