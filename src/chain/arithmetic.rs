@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::Chain;
 use super::simd::{Lanes, Vector, exp, flat, ln, peak};
-use super::transitions::Edges;
+use super::transitions::{Edges, FAN};
 
 /// How the weights of paths are held, joined end to end (`times`) and side by side (`plus`).
 pub trait Arithmetic {
@@ -110,28 +110,51 @@ fn gather<A: Arithmetic + ?Sized, S: Simd>(
     neighbours: &[u32],
     weights: &[Lanes],
 ) -> Vector<S> {
-    let ((neighbour_fours, neighbours), (weight_fours, weights)) =
-        (neighbours.as_chunks::<4>(), weights.as_chunks::<4>());
-    let mut sum = Vector::splat(simd, if A::LOG { f64::NEG_INFINITY } else { 0.0 });
+    let mut sum = Vector::splat(simd, if A::LOG { f64::NEG_INFINITY } else { -0.0 });
     // Four terms are joined before they meet the running sum, so that the next four need not wait for them.
-    for (&[a, b, c, d], weights) in neighbour_fours.iter().zip(weight_fours) {
+    for (&[a, b, c, d], weights) in neighbours.as_chunks::<FAN>().0.iter().zip(weights.as_chunks::<FAN>().0) {
         let first = A::times(Vector::splat(simd, values[a as usize]), weights[0].load(simd));
         let first = A::plus_product(first, Vector::splat(simd, values[b as usize]), weights[1].load(simd));
         let second = A::times(Vector::splat(simd, values[c as usize]), weights[2].load(simd));
         let second = A::plus_product(second, Vector::splat(simd, values[d as usize]), weights[3].load(simd));
-        sum = A::plus(sum, A::plus(first, second));
-    }
-    for (&neighbour, weight) in neighbours.iter().zip(weights) {
-        sum = A::plus_product(sum, Vector::splat(simd, values[neighbour as usize]), weight.load(simd));
+        sum = A::plus(A::plus(first, second), sum);
     }
     sum
 }
 
+/// Calls `$pass` with a last generic argument `FEW`: 4 or 8 where one vector holds all states, and otherwise 0. With
+/// few states the loops unroll, and the recursion stays in a register.
+macro_rules! by_size {
+    ($states:expr, $pass:ident::<$($generic:ty),+>($($argument:expr),+)) => {
+        match $states {
+            ..=4 => $pass::<$($generic),+, 4>($($argument),+),
+            5..=8 => $pass::<$($generic),+, 8>($($argument),+),
+            _ => $pass::<$($generic),+, 0>($($argument),+),
+        }
+    };
+}
+pub(super) use by_size;
+
+/// The neighbours of the vector of states numbered `at`, and where their weights lie in a matrix.
+#[inline(always)]
+pub fn neighbours<const FEW: usize>(edges: &Edges, at: usize) -> (&[u32], Range<usize>) {
+    if FEW > 0 {
+        return (&[0, 1, 2, 3, 4, 5, 6, 7][..FEW], 0..FEW);
+    }
+    (&edges.neighbours[edges.spans[at].clone()], edges.spans[at].clone())
+}
+
 /// Carries `values` across the edges of the step into `row`, for the vector of states numbered `at`.
 #[inline(always)]
-pub fn cross<A: Arithmetic, S: Simd>(simd: S, edges: &Edges, row: usize, at: usize, values: &[Lanes]) -> Vector<S> {
-    let span = &edges.spans[at];
-    A::gather(simd, flat(values), &edges.neighbours[span.clone()], &A::matrix(edges, row)[span.clone()])
+pub fn cross<A: Arithmetic, S: Simd, const FEW: usize>(
+    simd: S,
+    edges: &Edges,
+    row: usize,
+    at: usize,
+    values: &[Lanes],
+) -> Vector<S> {
+    let (neighbours, span) = neighbours::<FEW>(edges, at);
+    A::gather(simd, flat(values), neighbours, &A::matrix(edges, row)[span])
 }
 
 /// The scores of a few rows in some arithmetic, each row divided by its greatest.

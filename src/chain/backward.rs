@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::arithmetic::{Arithmetic, Batch, cross};
+use super::arithmetic::{Arithmetic, Batch, by_size, cross, neighbours};
 use super::simd::{Lanes, Vector, flat, peak};
 use super::{Chain, Trellis};
 
@@ -10,21 +10,22 @@ use super::{Chain, Trellis};
 /// `trellis.counts` is empty, the expected use of each edge is added to it.
 #[inline(always)]
 pub fn backward<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis) {
-    match chain.scores.width() {
-        1 => pass::<A, S>(simd, chain, trellis, 1),
-        width => pass::<A, S>(simd, chain, trellis, width),
-    }
+    by_size!(chain.scores.states(), pass::<A, S>(simd, chain, trellis));
 }
 
 #[inline(always)]
-fn pass<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis, width: usize) {
+fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, trellis: &mut Trellis) {
+    let width = if FEW > 0 { 1 } else { chain.scores.width() };
     let Trellis { weights, stayed, counts, batch, carried, .. } = trellis;
     let (rows, incoming) = (chain.scores.rows(), &chain.transitions.incoming);
     let weights = weights.lanes_mut(0..rows);
     let stayed = stayed.lanes_mut(0..stayed.rows());
 
+    let one = Lanes([if A::LOG { 0.0 } else { 1.0 }; _]);
+    let mut registers = [one; 4];
     carried.clear();
-    carried.resize(4 * width, Lanes([if A::LOG { 0.0 } else { 1.0 }; _]));
+    carried.resize(4 * width, one);
+    let carried = if FEW > 0 { &mut registers } else { &mut carried[..] };
     // The weight of all that follows a state: after its row, from its row on, and from its row on if it stayed.
     let (after, rest) = carried.split_at_mut(width);
     let (onward, rest) = rest.split_at_mut(width);
@@ -46,7 +47,7 @@ fn pass<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis, wi
                 onward[at].store(A::times(after[at].load(simd), batch.scores[scored + at].load(simd)));
             }
             for at in 0..width {
-                let mut weight = cross::<A, S>(simd, &chain.transitions.outgoing, row, at, onward);
+                let mut weight = cross::<A, S, FEW>(simd, &chain.transitions.outgoing, row, at, onward);
                 if let Some(stay) = batch.stay.get(scored + at) {
                     staying[at].store(A::times(after[at].load(simd), stay.load(simd)));
                     weight = A::plus(weight, staying[at].load(simd));
@@ -59,8 +60,8 @@ fn pass<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis, wi
             if !counts.is_empty() {
                 let (matrix, counts) = (A::matrix(incoming, row), &mut counts[incoming.matrix(row)]);
                 for at in 0..width {
-                    let (span, onward) = (incoming.spans[at].clone(), onward[at].load(simd));
-                    let edges = incoming.neighbours[span.clone()].iter().zip(&matrix[span.clone()]);
+                    let ((sources, span), onward) = (neighbours::<FEW>(incoming, at), onward[at].load(simd));
+                    let edges = sources.iter().zip(&matrix[span.clone()]);
                     for (count, (&from, weight)) in counts[span].iter_mut().zip(edges) {
                         let arriving = A::times(Vector::splat(simd, flat(before)[from as usize]), weight.load(simd));
                         count.store(A::proportion(A::times(arriving, onward), peak).mul_add(scale, count.load(simd)));

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::arithmetic::{Arithmetic, Batch, cross, finite};
+use super::arithmetic::{Arithmetic, Batch, by_size, cross, finite};
 use super::simd::{Lanes, flat, flat_mut, peak};
 use super::{Chain, Trellis};
 
@@ -13,15 +13,12 @@ const LEAST_TRUSTED: f64 = 1e-70;
 /// no path is possible, or when the arithmetic may have lost one that matters.
 #[inline(always)]
 pub fn forward<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis) -> Option<f64> {
-    // A constant width lets the compiler drop the loops over a row's vectors.
-    match chain.scores.width() {
-        1 => pass::<A, S>(simd, chain, trellis, 1),
-        width => pass::<A, S>(simd, chain, trellis, width),
-    }
+    by_size!(chain.scores.states(), pass::<A, S>(simd, chain, trellis))
 }
 
 #[inline(always)]
-fn pass<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis, width: usize) -> Option<f64> {
+fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, trellis: &mut Trellis) -> Option<f64> {
+    let width = if FEW > 0 { 1 } else { chain.scores.width() };
     let Trellis { weights, batch, carried, .. } = trellis;
     let (rows, states, transitions) = (chain.scores.rows(), chain.scores.states(), chain.transitions);
     weights.reshape(rows, states);
@@ -54,20 +51,22 @@ fn pass<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis, wi
         return None;
     }
 
+    let mut register = [previous[0]];
     for first in (first_step..rows).step_by(Batch::ROWS) {
         let batch_rows = first..rows.min(first + Batch::ROWS);
         log_factor += batch.load::<A, S>(simd, chain, batch_rows.clone(), width);
+        let (scores, stay) = (&batch.scores[..], &batch.stay[..]);
         for row in batch_rows {
             let current;
             (current, unwritten) = unwritten.split_at_mut(width);
-            for at in 0..width {
-                let scored = (row - first) * width + at;
-                let arriving = cross::<A, S>(simd, &transitions.incoming, row, at, previous);
-                let mut weight = A::times(arriving, batch.scores[scored].load(simd));
-                if let Some(stay) = batch.stay.get(scored) {
+            for (at, current) in current.iter_mut().enumerate() {
+                let (scored, previous) = ((row - first) * width + at, if FEW > 0 { &register } else { &*previous });
+                let arriving = cross::<A, S, FEW>(simd, &transitions.incoming, row, at, previous);
+                let mut weight = A::times(arriving, scores[scored].load(simd));
+                if let Some(stay) = stay.get(scored) {
                     weight = A::plus_product(weight, previous[at].load(simd), stay.load(simd));
                 }
-                current[at].store(weight);
+                current.store(weight);
             }
             if may_lose_paths && is_faint(current, states) {
                 return None;
@@ -79,6 +78,7 @@ fn pass<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis, wi
                     return None;
                 }
             }
+            register[0].store(current[0].load(simd));
             previous = current;
         }
     }

@@ -9,6 +9,9 @@ use super::simd::{LANES, Lanes, exp_all, flat, flat_mut};
 /// the step before cannot matter.
 const MIXING_RANGE: f64 = 115.0;
 
+/// Each vector of states has a multiple of this many neighbours, some of them without weight.
+pub(super) const FAN: usize = 4;
+
 /// How a chain starts and moves. Setting it again reuses its memory.
 ///
 /// A matrix has a row per state. Its rows are usually as long as there are states. With `n` entries a row and a power
@@ -24,7 +27,7 @@ pub struct Transitions {
     /// The heaviest log weight, which has been subtracted from all.
     pub(super) shift: f64,
     pub(super) mixing: bool,
-    successors: usize,
+    pub(super) successors: usize,
 }
 
 /// The edges on one side of every state: for each vector of states, the states that any of them is joined to.
@@ -122,6 +125,12 @@ impl Edges {
         let mut pairs: Vec<_> = entries.clone().map(|(state, neighbour)| (state / LANES, neighbour)).collect();
         pairs.sort_unstable();
         pairs.dedup();
+        let padding = pairs.chunk_by(|a, b| a.0 == b.0).flat_map(|own| {
+            let spare = (0..).map(|neighbour| (own[0].0, neighbour)).filter(|pair| own.binary_search(pair).is_err());
+            spare.take(own.len().next_multiple_of(FAN) - own.len())
+        });
+        pairs.extend(padding.collect::<Vec<_>>());
+        pairs.sort_unstable();
         let position = |pair| pairs.partition_point(|&other| other < pair);
         self.spans = (0..states.div_ceil(LANES)).map(|at| position((at, 0))..position((at + 1, 0))).collect();
         self.slots =

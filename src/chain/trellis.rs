@@ -81,7 +81,7 @@ impl Trellis {
         };
         let last = self.weights.rows() - 1;
         self.path.resize(last + 1, 0);
-        trace_back(chain, &self.weights, &mut self.path);
+        vectorised!(simd => trace_back(simd, chain, &self.weights, &mut self.path));
         log_factor + self.weights.row(last)[self.path[last]]
     }
 
