@@ -48,14 +48,12 @@ pub struct Observation<'a> {
     pub columns: &'a [String],
     /// A number for each column, NaN where missing.
     pub values: &'a [f64],
-    /// The fields that the decoder was asked to keep as text, in that order; empty where absent.
-    pub texts: &'a [String],
 }
 
 impl<'a> Observation<'a> {
     /// A whole row with no key and no time.
     pub fn new(columns: &'a [String], values: &'a [f64]) -> Self {
-        Self { key: Key::NONE, stamp: Stamp::Unknown, fragment: false, columns, values, texts: &[] }
+        Self { key: Key::NONE, stamp: Stamp::Unknown, fragment: false, columns, values }
     }
 
     /// Appends the compact form that [`ObservationBuffer::read`] reads.
@@ -69,20 +67,21 @@ impl<'a> Observation<'a> {
 pub struct ObservationBuffer {
     columns: Strings,
     values: Vec<f64>,
-    texts: Strings,
 }
 
 impl ObservationBuffer {
     /// Takes one observation that [`Observation::write`] wrote off the front of `bytes`.
     pub fn read<'a, 'b: 'a>(&'a mut self, bytes: &mut &'b [u8]) -> postcard::Result<Observation<'a>> {
         let (key, stamp, fragment) = take(bytes)?;
-        take_strings(bytes, &mut self.columns)?;
+        self.columns.clear();
+        for _ in 0..take::<usize>(bytes)? {
+            self.columns.push(take(bytes)?);
+        }
         self.values.clear();
         for _ in 0..take::<usize>(bytes)? {
             self.values.push(take(bytes)?);
         }
-        take_strings(bytes, &mut self.texts)?;
-        Ok(Observation { key, stamp, fragment, columns: &self.columns, values: &self.values, texts: &self.texts })
+        Ok(Observation { key, stamp, fragment, columns: &self.columns, values: &self.values })
     }
 }
 
@@ -90,12 +89,4 @@ fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> postcard::Result<T> {
     let (value, rest) = postcard::take_from_bytes(bytes)?;
     *bytes = rest;
     Ok(value)
-}
-
-fn take_strings(bytes: &mut &[u8], strings: &mut Strings) -> postcard::Result<()> {
-    strings.clear();
-    for _ in 0..take::<usize>(bytes)? {
-        strings.push(take(bytes)?);
-    }
-    Ok(())
 }

@@ -87,7 +87,7 @@ impl Keys {
         self.table.iter().map(|(key, series)| (key, series.as_ref()))
     }
 
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&Key, &mut Series)> {
-        self.table.iter_mut().map(|(key, series)| (key, series.as_mut()))
+    pub fn get_mut(&mut self, key: &str) -> Option<(&Key, &mut Series)> {
+        self.table.get_full_mut(key).map(|(_, key, series)| (key, series.as_mut()))
     }
 }

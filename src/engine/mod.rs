@@ -68,10 +68,10 @@ impl Engine {
         self.totals.dropped.add(reason);
     }
 
-    /// Emits what is still held when the input has ended for good, as a file does.
-    pub fn finish(&mut self, emit: &mut Emit) {
+    /// Emits what a key still holds when the input has ended for good, as a file does.
+    pub fn finish(&mut self, key: &str, emit: &mut Emit) {
         let Self { plan, keys, totals, scratch } = self;
-        for (key, series) in keys.iter_mut() {
+        if let Some((key, series)) = keys.get_mut(key) {
             series.finish(&mut Context { plan, key, totals, work: &mut scratch.work, emit });
         }
     }

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::data::{DropReason, Time};
+use crate::data::{DropReason, Time, mix};
 
 /// The last row was from the future if the next lies over this many steps before it.
 const FUTURE_STEPS: i64 = 4;
@@ -87,12 +87,7 @@ fn gap(from: Time, to: Time) -> i64 {
     to.0.saturating_sub(from.0)
 }
 
-/// A hash of a row's values, in any order, and texts. Snapshots hold it, so it must never change.
-pub(super) fn digest(places: &[(usize, f64)], texts: &[String]) -> u64 {
-    let mix = |a: u64, b: u64| {
-        let product = u128::from(a ^ 0x9e37_79b9_7f4a_7c15) * u128::from(b ^ 0xbf58_476d_1ce4_e5b9);
-        product as u64 ^ (product >> 64) as u64
-    };
-    let text = texts.iter().flat_map(|text| text.bytes().chain([0xff])).fold(0, |hash, byte| mix(hash, byte.into()));
-    places.iter().fold(text, |hash, &(place, value)| hash.wrapping_add(mix(value.to_bits(), place as u64)))
+/// A hash of a row's values, in any order.
+pub(super) fn digest(places: &[(usize, f64)]) -> u64 {
+    places.iter().fold(0, |hash, &(place, value)| hash.wrapping_add(mix(mix(0, place as u64), value.to_bits())))
 }

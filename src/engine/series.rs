@@ -41,7 +41,6 @@ pub struct Series {
     /// A value for each column that has one, while a row waits for more fragments; otherwise empty.
     held: Vec<Option<f64>>,
     held_stamp: Stamp,
-    held_texts: Vec<String>,
     /// Made for the first observation, which fixes the columns.
     worker: Option<Worker>,
     summary: Summary,
@@ -69,7 +68,7 @@ impl Series {
         if (if columns.is_empty() { row.columns } else { columns }).len() > plan.limits.columns {
             return Err(DropReason::ColumnLimit);
         }
-        if row.texts.is_empty() && !row.columns.iter().any(|name| columns.is_empty() || columns.contains(name)) {
+        if !row.columns.iter().any(|name| columns.is_empty() || columns.contains(name)) {
             return Err(DropReason::NoValues);
         }
         Ok(Self {
@@ -78,7 +77,6 @@ impl Series {
             order: Order::default(),
             held: Vec::new(),
             held_stamp: Stamp::Unknown,
-            held_texts: Vec::new(),
             worker: None,
             summary: Summary::default(),
         })
@@ -100,7 +98,7 @@ impl Series {
         let is_open = self.worker.is_none() && context.plan.columns().is_empty();
         self.align(row, is_open, places, context)?;
         if own_time.is_some() {
-            self.order.note(digest(places, row.texts))?;
+            self.order.note(digest(places))?;
         }
         if row.fragment {
             self.hold(row, places, context);
@@ -108,7 +106,7 @@ impl Series {
             context.work.values.clear();
             context.work.values.resize(self.columns.len(), f64::NAN);
             places.iter().for_each(|&(place, value)| context.work.values[place] = value);
-            self.run(row.stamp, row.texts, context);
+            self.run(row.stamp, context);
         }
         Ok(())
     }
@@ -156,7 +154,7 @@ impl Series {
             places.push((place, or_missing(value)));
             expected = place + 1;
         }
-        if places.is_empty() && row.texts.is_empty() { Err(DropReason::NoValues) } else { Ok(()) }
+        if places.is_empty() { Err(DropReason::NoValues) } else { Ok(()) }
     }
 
     fn hold(&mut self, row: &Observation, places: &[(usize, f64)], context: &mut Context) {
@@ -166,13 +164,9 @@ impl Series {
         }
         self.held.resize(self.columns.len(), None);
         self.held_stamp = row.stamp;
-        row.texts.clone_into(&mut self.held_texts);
         places.iter().for_each(|&(place, value)| self.held[place] = Some(value));
         let is_fixed = self.worker.is_some() || !context.plan.columns().is_empty();
-        if self.columns.is_empty() {
-            context.work.values.clear();
-            self.run(row.stamp, row.texts, context);
-        } else if is_fixed && self.held.iter().all(Option::is_some) {
+        if is_fixed && self.held.iter().all(Option::is_some) {
             self.release(context);
         }
     }
@@ -186,13 +180,11 @@ impl Series {
         self.held.resize(self.columns.len(), None);
         context.work.values.clear();
         context.work.values.extend(self.held.drain(..).map(|value| value.unwrap_or(f64::NAN)));
-        let texts = std::mem::take(&mut self.held_texts);
-        self.run(self.held_stamp, &texts, context);
-        self.held_texts = texts;
+        self.run(self.held_stamp, context);
     }
 
     /// Gives the worker the row whose values are in the context.
-    fn run(&mut self, stamp: Stamp, texts: &[String], context: &mut Context) {
+    fn run(&mut self, stamp: Stamp, context: &mut Context) {
         let Context { plan, key, totals, work, emit } = context;
         let worker = self.worker.get_or_insert_with(|| {
             self.summary.born = stamp.time();
@@ -200,7 +192,7 @@ impl Series {
         });
         totals.observations += 1;
         let mut voice = Voice { plan, key, columns: &self.columns, summary: &mut self.summary, totals, emit };
-        worker.observe(Row { stamp, values: &work.values, texts }, &mut work.detector, &mut voice);
+        worker.observe(Row { stamp, values: &work.values }, &mut work.detector, &mut voice);
     }
 }
 

@@ -12,8 +12,6 @@ use crate::regime::{self, Detector, Workspace};
 pub(super) struct Row<'a> {
     pub stamp: Stamp,
     pub values: &'a [f64],
-    #[expect(dead_code, reason = "no worker reads text yet")]
-    pub texts: &'a [String],
 }
 
 /// Snapshots hold the variant's number, so new variants go last.
@@ -54,7 +52,7 @@ impl Worker {
         let mut rows = times.iter().zip(values.chunks_exact(voice.columns.len()));
         regime::hindsight(&voice.plan.settings, voice.columns, &times, &values, |reading| {
             let (time, values) = rows.next().expect("one reading for each row");
-            voice.reading(Row { stamp: time.map_or(Stamp::Unknown, Stamp::Stated), values, texts: &[] }, reading);
+            voice.reading(Row { stamp: time.map_or(Stamp::Unknown, Stamp::Stated), values }, reading);
         });
     }
 

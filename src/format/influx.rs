@@ -5,6 +5,8 @@ use super::decoder::Rows;
 use super::row::{RowBuilder, Value};
 use crate::data::DropReason;
 
+const OPEN_STRING: &str = "a string is not closed";
+
 type Outcome<T = ()> = Result<T, Refusal>;
 
 pub(super) fn decode(payload: &[u8], rows: &mut Rows, scratch: &mut [String; 2]) {
@@ -41,9 +43,17 @@ pub(super) fn decode(payload: &[u8], rows: &mut Rows, scratch: &mut [String; 2])
 }
 
 /// Whether `line` is line protocol.
-#[expect(dead_code)]
 pub(super) fn is_line(line: &str) -> bool {
-    Cursor(line).line(&mut RowBuilder::default(), &mut Default::default()).is_ok()
+    check(line).is_ok()
+}
+
+/// Whether the first row of `text` ends inside a string field.
+pub(super) fn has_open_string(text: &str) -> bool {
+    check(text).is_err_and(|refusal| refusal.detail.ends_with(OPEN_STRING))
+}
+
+fn check(text: &str) -> Outcome {
+    Cursor(text).line(&mut RowBuilder::default(), &mut Default::default())
 }
 
 /// The text that is still to be read.
@@ -82,7 +92,7 @@ impl<'a> Cursor<'a> {
     {
         if self.eat(b'"') {
             let text = self.until(|byte| byte == b'"', |byte| matches!(byte, b'"' | b'\\'), scratch);
-            return ensure(self.eat(b'"'), "a string is not closed").map(|()| Value::Text(text));
+            return ensure(self.eat(b'"'), OPEN_STRING).map(|()| Value::Text(text));
         }
         let word = self.word(false, scratch);
         let digits = word.strip_suffix(['i', 'u']).unwrap_or(word);

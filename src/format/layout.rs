@@ -3,7 +3,7 @@
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use super::TimeUnit;
+use super::{DateOrder, TimeUnit};
 
 /// The syntax of a message or file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -58,14 +58,17 @@ pub struct Layout {
     /// The unit of numeric times [default: by their size]
     #[arg(long, value_enum, value_name = "UNIT")]
     pub time_unit: Option<TimeUnit>,
+    /// Whether 01/02/2027 in a table is day-first or month-first [default: by the other dates]
+    #[arg(long, value_enum, value_name = "ORDER")]
+    pub date_order: Option<DateOrder>,
     /// The fields to observe, nested ones as a.b [default: every numeric one]
     #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
     pub columns: Vec<String>,
     /// Read only these measurements or metrics [default: all]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub measurements: Vec<String>,
-    /// Fields to pass on as text. The model decides these, not the user.
+    /// The columns whose text is a [`symbol`](crate::data::symbol). The model decides these, not the user.
     #[arg(skip)]
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub texts: Vec<String>,
+    pub symbols: Vec<String>,
 }

@@ -1,16 +1,23 @@
 //! Bytes to observations, and records to bytes.
 //!
-//! A [`Decoder`] reads messages as a [`Layout`] describes them, and a [`RecordWriter`] writes what the engine says.
+//! A [`Decoder`] reads messages as a [`Layout`] describes them, a [`Table`] reads CSV and its relatives, and a
+//! [`FileReader`] reads a file of either kind. A [`RecordWriter`] writes what the engine says.
 
 mod decoder;
+mod file;
 mod influx;
+mod input;
 mod json;
 mod layout;
 mod records;
 mod row;
+mod table;
 mod time;
 
 pub use decoder::{Decoder, Message, Refusal};
+pub use file::FileReader;
+pub use input::{Input, ReadError};
 pub use layout::{Format, Layout};
 pub use records::RecordWriter;
+pub use table::{DateOrder, Sheet, Table, TableRow};
 pub use time::TimeUnit;

@@ -1,7 +1,7 @@
 //! Collects the parts of one row, whatever its syntax, and applies the [`Layout`] to them.
 
 use super::{Layout, Message, Refusal, time};
-use crate::data::{DropReason, KeyBuilder, Observation, Stamp, Strings, Time};
+use crate::data::{DropReason, KeyBuilder, Observation, Stamp, Strings, Time, symbol};
 
 /// The fields that hold the time when none is named, best first.
 const TIME_FIELDS: [&str; 4] = ["ts", "timestamp", "@timestamp", "time"];
@@ -55,7 +55,6 @@ pub(super) struct RowBuilder {
     tag_order: Vec<usize>,
     columns: Strings,
     values: Vec<f64>,
-    texts: Strings,
     /// The best time field so far, with its rank.
     time: Option<(usize, Result<Time, String>)>,
     overfull: bool,
@@ -73,10 +72,6 @@ impl RowBuilder {
         self.tag_values.clear();
         self.columns.clear();
         self.values.clear();
-        self.texts.clear();
-        for _ in &self.layout.texts {
-            self.texts.push("");
-        }
         (self.time, self.overfull) = (None, false);
     }
 
@@ -103,18 +98,24 @@ impl RowBuilder {
                 self.tag(name, value.text())
             };
         }
-        if self.keep_text(name, value) {
-            return;
+        if self.is_symbol(name) {
+            return self.column(name, if let Value::Null = value { f64::NAN } else { symbol(value.text()) });
         }
         let wanted = match self.layout.columns.as_slice() {
             [] => matches!(value, Value::Number(_) | Value::Null),
             // A suffix may turn out to be `measurement.field`. The engine ignores those that do not.
             columns => columns.iter().any(|column| column.ends_with(name)),
         };
+        if wanted {
+            self.column(name, value.number());
+        }
+    }
+
+    fn column(&mut self, name: &str, value: f64) {
         self.overfull |= self.values.len() == MAX_FIELDS;
-        if wanted && !self.overfull {
+        if !self.overfull {
             self.columns.push(name);
-            self.values.push(value.number());
+            self.values.push(value);
         }
     }
 
@@ -125,7 +126,9 @@ impl RowBuilder {
     }
 
     pub fn tag(&mut self, name: &str, value: &str) {
-        self.keep_text(name, Value::Text(value));
+        if self.is_symbol(name) {
+            self.column(name, symbol(value));
+        }
         self.overfull |= self.tag_names.len() == MAX_FIELDS;
         if !self.overfull {
             self.tag_names.push(name);
@@ -145,9 +148,8 @@ impl RowBuilder {
         }
     }
 
-    fn keep_text(&mut self, name: &str, value: Value) -> bool {
-        let place = self.layout.texts.iter().position(|text| text == name);
-        place.map(|place| value.text().clone_into(&mut self.texts[place])).is_some()
+    fn is_symbol(&self, name: &str) -> bool {
+        self.layout.symbols.iter().any(|symbol| symbol == name)
     }
 
     pub fn finish(&mut self, message: &Message) -> Result<Observation<'_>, Refusal> {
@@ -158,7 +160,7 @@ impl RowBuilder {
         if self.overfull {
             return Err(Refusal::new(DropReason::ColumnLimit, format!("the row has over {MAX_FIELDS} fields")));
         }
-        if self.values.is_empty() && self.layout.texts.is_empty() {
+        if self.values.is_empty() {
             return Err(Refusal::new(DropReason::NoValues, self.lack_of_columns()));
         }
         let stamp = match (self.time.take(), &self.layout.time) {
@@ -204,7 +206,7 @@ impl RowBuilder {
             return Err(Refusal::new(DropReason::TooLarge, format!("the key is over {MAX_KEY_BYTES} bytes")));
         }
         let fragment = is_metric && !(is_sample && keyed_by_name);
-        Ok(Observation { key, stamp, fragment, columns: &self.columns, values: &self.values, texts: &self.texts })
+        Ok(Observation { key, stamp, fragment, columns: &self.columns, values: &self.values })
     }
 
     /// Renames fields to `measurement.field` where the layout calls them so, or joins several measurements.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::Time;
 
 /// What a numeric time counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum TimeUnit {
     /// Seconds
