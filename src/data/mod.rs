@@ -8,6 +8,7 @@ mod record;
 mod symbol;
 mod text;
 mod time;
+mod words;
 
 pub use drops::{DropCounts, DropReason};
 pub use key::{Key, KeyBuilder};
@@ -17,3 +18,4 @@ pub use record::{Body, Record};
 pub use symbol::{mix, symbol};
 pub use text::{Strings, quote_json};
 pub use time::Time;
+pub use words::{counted, rounded, spanned};

@@ -1,12 +1,67 @@
 //! `regimed detect`: a backtest on a file.
+//!
+//! One thread reads and batches rows ([`feed`]), one for each core runs an engine on its share of the keys
+//! ([`shard`]), and the main thread prints their output in the order of the input ([`pipeline`]).
+
+mod drops;
+mod feed;
+mod history;
+mod pipeline;
+mod report;
+mod shard;
+mod source;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use crate::engine::Plan;
+use crate::format::Layout;
+use crate::regime::{Options, Settings};
+use shard::{Emit, Wanted};
+
+const EXAMPLES: &str = "\
+Examples:
+  regimed detect cpu.csv
+  regimed detect hosts.csv --key host --columns latency_ms,errors
+  tail -f metrics.jsonl | regimed detect - --emit changes";
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// A table such as CSV, JSON or line protocol, gzipped or not; - is standard input
+    file: PathBuf,
+    /// Print these records, one JSON object to a line, in place of the report
+    #[arg(long, value_enum, value_name = "RECORDS")]
+    emit: Option<Emit>,
+    /// Label each series with all of it known, which the daemon cannot do. Holds the input in memory
+    #[arg(long)]
+    hindsight: bool,
+    /// Put the rows in time order first. Holds the input in memory
+    #[arg(long)]
+    sort: bool,
+    /// The stream's name in records
+    #[arg(long, value_name = "NAME", default_value = "default")]
+    stream: String,
     #[command(flatten)]
-    detector: crate::regime::Options,
+    layout: Layout,
+    #[command(flatten)]
+    detector: Options,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    crate::regime::Settings::load(args.detector)?;
-    anyhow::bail!("no input")
+    let settings = Settings::load(args.detector)?;
+    let plan =
+        Plan { stream: args.stream, layout: args.layout, settings, hindsight: args.hindsight, ..Plan::default() };
+    let name = if args.file == *"-" { "standard input".into() } else { args.file.display().to_string() };
+    let source = source::file(&args.file, &plan).with_context(|| name.clone())?;
+    let wanted = Wanted { records: args.emit, history: args.emit.is_none() };
+    let histories = pipeline::run(source, &plan, wanted, args.sort).context(name)?;
+    if wanted.history {
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        report::write(&histories, &plan.settings, &mut out)?;
+        out.flush()?;
+    }
+    Ok(())
 }

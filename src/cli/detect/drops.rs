@@ -1,0 +1,58 @@
+//! Tells the user of every row that was not observed: the first of each kind at once, and the counts at the end.
+
+use anyhow::{bail, ensure};
+
+use super::feed::Batch;
+use super::shard::Output;
+use crate::data::{DropCounts, DropReason};
+
+#[derive(Default)]
+pub struct Drops {
+    rows: u64,
+    counts: DropCounts,
+}
+
+impl Drops {
+    pub fn add(&mut self, batch: &Batch, outputs: &[Output]) {
+        self.rows += (batch.entries.iter().filter(|entry| !entry.is_end()).count() + batch.refusals.len()) as u64;
+        let refused = batch.refusals.iter().map(|(line, refusal)| (*line, refusal.reason, Some(&refusal.detail)));
+        let dropped = outputs.iter().flat_map(|output| &output.drops).map(|&(line, reason)| (line, reason, None));
+        let mut drops: Vec<_> = refused.chain(dropped).collect();
+        drops.sort_unstable_by_key(|&(line, ..)| line);
+        for (line, reason, detail) in drops {
+            if self.counts.get(reason) == 0 && reason != DropReason::Unselected {
+                let detail = detail.cloned().unwrap_or_else(|| reason.to_string());
+                eprintln!("regimed: warning: line {line} dropped: {detail}");
+            }
+            self.counts.add(reason);
+        }
+    }
+
+    /// Prints the counts. A result that rests on under half of the rows would mislead, so that is an error.
+    pub fn conclude(&self, ignored_values: u64) -> anyhow::Result<()> {
+        if ignored_values > 0 {
+            eprintln!(
+                "regimed: warning: ignored {ignored_values} value(s) in fields that their series' first row lacks; \
+                 name every field with --columns"
+            );
+        }
+        let rows = self.rows - self.counts.get(DropReason::Unselected);
+        ensure!(self.rows > 0, "there are no rows");
+        ensure!(rows > 0, "none of the {} rows belongs to the selected measurements", self.rows);
+        let faults = || self.counts.iter().filter(|&(reason, count)| count > 0 && reason != DropReason::Unselected);
+        let dropped: u64 = faults().map(|(_, count)| count).sum();
+        let kinds: Vec<_> = faults().map(|(reason, count)| format!("{count} {}", reason.label())).collect();
+        let advice = match self.counts.get(DropReason::Late) {
+            0 => "",
+            _ => "; --sort puts rows in time order, and --key tells series apart",
+        };
+        let message = format!("dropped {dropped} of {rows} rows ({}){advice}", kinds.join(", "));
+        // Nothing is lost with a repeat.
+        if 2 * (dropped - self.counts.get(DropReason::Repeat)) > rows {
+            bail!(message);
+        } else if dropped > 0 {
+            eprintln!("regimed: warning: {message}");
+        }
+        Ok(())
+    }
+}

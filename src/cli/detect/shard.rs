@@ -1,0 +1,100 @@
+//! One thread's share of the keys.
+
+use super::feed::Batch;
+use super::history::History;
+use crate::data::{Body, DropReason, Record};
+use crate::engine::{Engine, Plan};
+use crate::format::RecordWriter;
+
+/// The types of record to print.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Emit {
+    Changes,
+    States,
+    Classes,
+    All,
+}
+
+impl Emit {
+    fn includes(self, record: &Record) -> bool {
+        let kind = match record.body {
+            Body::State { .. } => Self::States,
+            Body::Change { .. } => Self::Changes,
+        };
+        self == kind || self == Self::All
+    }
+}
+
+/// What to do with the records.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub records: Option<Emit>,
+    /// Keep each key's regimes and changes for the report.
+    pub history: bool,
+}
+
+/// What a shard makes of one batch.
+#[derive(Default)]
+pub struct Output {
+    pub text: Vec<u8>,
+    /// For each entry that printed something: its place in the batch, and where its text ends.
+    pub ends: Vec<(usize, usize)>,
+    /// The rows that the engine dropped, each with its line.
+    pub drops: Vec<(u64, DropReason)>,
+}
+
+/// Runs the keys whose number leaves the remainder `number` when divided by `count`.
+pub struct Shard {
+    number: usize,
+    count: usize,
+    wanted: Wanted,
+    engine: Engine,
+    writer: RecordWriter,
+    histories: Vec<Option<History>>,
+}
+
+impl Shard {
+    pub fn new(number: usize, count: usize, plan: Plan, wanted: Wanted) -> Self {
+        let (engine, writer) = (Engine::new(plan), RecordWriter::default());
+        Self { number, count, wanted, engine, writer, histories: Vec::new() }
+    }
+
+    /// Runs this shard's part of `batch` into `output`, which may hold an earlier one.
+    pub fn run(&mut self, batch: &Batch, output: &mut Output) {
+        output.text.clear();
+        output.ends.clear();
+        output.drops.clear();
+        for (place, entry) in batch.entries.iter().enumerate() {
+            if entry.series % self.count != self.number {
+                continue;
+            }
+            let (row, own, printed) = (batch.row(entry), entry.series / self.count, output.text.len());
+            let emit = &mut |record: &Record| {
+                if self.wanted.records.is_some_and(|emit| emit.includes(record)) {
+                    self.writer.write(record, &mut output.text);
+                    output.text.push(b'\n');
+                }
+                if self.wanted.history {
+                    if own >= self.histories.len() {
+                        self.histories.resize_with(own + 1, || None);
+                    }
+                    self.histories[own].get_or_insert_with(|| History::new(entry.series, record)).add(record);
+                }
+            };
+            if entry.is_end() {
+                self.engine.finish(row.key, emit);
+            } else if let Err(reason) = self.engine.observe(&row, emit) {
+                output.drops.push((entry.line, reason));
+            }
+            if output.text.len() > printed {
+                output.ends.push((place, output.text.len()));
+            }
+        }
+    }
+
+    /// The keys' histories, and how many values had no column to go to.
+    pub fn finish(self) -> (Vec<History>, u64) {
+        let histories = self.histories.into_iter().flatten().map(History::finish).collect();
+        (histories, self.engine.totals().ignored_values)
+    }
+}
