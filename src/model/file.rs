@@ -6,6 +6,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::ser::Formatter;
 
+use super::classifier::Classifier;
 use super::{AnyEmission, Hmm};
 
 /// The version of the files that this release writes.
@@ -14,9 +15,12 @@ const FORMAT: u32 = 1;
 /// Any model that a file can hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
+#[allow(clippy::large_enum_variant, reason = "a process holds a few models")]
 pub enum Model {
     /// A hidden Markov model or a plain Markov chain.
     Hmm(Hmm),
+    /// One HMM for each class of sequences.
+    Classifier(Classifier),
 }
 
 /// Why some parameters or data make no model.
@@ -93,6 +97,7 @@ impl Model {
     pub fn columns(&self) -> &[String] {
         match self {
             Self::Hmm(hmm) => hmm.columns(),
+            Self::Classifier(classifier) => classifier.columns(),
         }
     }
 
@@ -100,6 +105,7 @@ impl Model {
     pub fn names(&self) -> &[String] {
         match self {
             Self::Hmm(hmm) => hmm.names(),
+            Self::Classifier(_) => &[],
         }
     }
 

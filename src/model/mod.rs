@@ -4,12 +4,14 @@
 //! [`symbol`](crate::data::symbol).
 
 mod categorical;
+pub mod classifier;
 mod dirichlet;
 mod em;
 mod emission;
 mod file;
 mod gaussian;
 mod hmm;
+mod mixture;
 mod moments;
 mod workspace;
 
@@ -20,5 +22,6 @@ pub use emission::{AnyEmission, Emission, Prior, Tally};
 pub use file::{FileError, Invalid, Model};
 pub use gaussian::Gaussians;
 pub use hmm::{BaumWelch, Fit, Hmm, Training};
+pub use mixture::Mixtures;
 pub use moments::{Covariance, Moments};
 pub use workspace::Workspace;
