@@ -9,8 +9,8 @@ mod sound;
 mod symbol;
 mod text;
 mod time;
-mod words;
 mod verdict;
+mod words;
 
 pub use drops::{DropCounts, DropReason};
 pub use key::{Key, KeyBuilder};
@@ -21,5 +21,5 @@ pub use sound::{Encoding, Sound};
 pub use symbol::{mix, symbol};
 pub use text::{Strings, quote_json};
 pub use time::Time;
-pub use words::{counted, rounded, spanned};
 pub use verdict::Verdict;
+pub use words::{counted, rounded, spanned};
