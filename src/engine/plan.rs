@@ -43,9 +43,7 @@ pub struct Plan {
 impl Plan {
     /// The layout for this stream's decoder: the user's, with the columns that the model needs.
     pub fn decoding(&self) -> Layout {
-        let layout = Layout { columns: self.columns().to_vec(), ..self.layout.clone() };
-        let Some(classifying) = self.settings.classifying() else { return layout };
-        classifying.decoding(layout)
+        Layout { columns: self.columns().to_vec(), ..self.layout.clone() }
     }
 
     /// The columns of every key, or none if each key's first observation decides.

@@ -1,9 +1,1 @@
 //! Observations to observations.
-
-pub mod motion;
-mod recipe;
-mod segment;
-pub mod sound;
-
-pub use recipe::{MAX_SEQUENCE_ROWS, Recipe};
-pub use segment::{Segment, Segmenter, Sequence};

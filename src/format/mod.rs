@@ -3,6 +3,7 @@
 //! A [`Decoder`] reads messages as a [`Layout`] describes them, a [`Table`] reads CSV and its relatives, and a
 //! [`FileReader`] reads a file of either kind. A [`RecordWriter`] writes what the engine says.
 
+mod conll;
 mod decoder;
 mod file;
 mod influx;
@@ -11,15 +12,14 @@ mod json;
 mod layout;
 mod records;
 mod row;
-mod sound;
 mod table;
 mod time;
 
+pub use conll::{Conll, Token};
 pub use decoder::{Decoder, Message, Refusal};
 pub use file::FileReader;
 pub use input::{Input, ReadError};
 pub use layout::{Format, Layout};
 pub use records::RecordWriter;
-pub use sound::{check_rate, read_wav};
 pub use table::{DateOrder, Sheet, Table, TableRow};
 pub use time::TimeUnit;

@@ -55,6 +55,13 @@ impl Categorical {
         Self::new(symbols, vec![row; states])
     }
 
+    /// A state for each of `symbols`, which always emits it. An HMM with these states is a plain Markov chain.
+    pub fn revealing(symbols: Vec<String>) -> Result<Self, Invalid> {
+        let row = |state| (0..symbols.len()).map(|position| f64::from(position == state)).collect();
+        let probabilities = (0..symbols.len()).map(row).collect();
+        Self::new(symbols, probabilities)
+    }
+
     /// The symbols, in the order of the probabilities.
     pub fn symbols(&self) -> &[String] {
         &self.written.symbols

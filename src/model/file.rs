@@ -6,8 +6,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::ser::Formatter;
 
-use super::classifier::Classifier;
-use super::{AnyEmission, Hmm};
+use super::{AnyEmission, Hmm, Tagger};
 
 /// The version of the files that this release writes.
 const FORMAT: u32 = 1;
@@ -15,12 +14,11 @@ const FORMAT: u32 = 1;
 /// Any model that a file can hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
-#[allow(clippy::large_enum_variant, reason = "a process holds a few models")]
 pub enum Model {
     /// A hidden Markov model or a plain Markov chain.
     Hmm(Hmm),
-    /// One HMM for each class of sequences.
-    Classifier(Classifier),
+    /// A CRF, MEMM, maximum-entropy or naive Bayes model.
+    Tagger(Tagger),
 }
 
 /// Why some parameters or data make no model.
@@ -97,7 +95,7 @@ impl Model {
     pub fn columns(&self) -> &[String] {
         match self {
             Self::Hmm(hmm) => hmm.columns(),
-            Self::Classifier(classifier) => classifier.columns(),
+            Self::Tagger(tagger) => tagger.columns(),
         }
     }
 
@@ -105,13 +103,24 @@ impl Model {
     pub fn names(&self) -> &[String] {
         match self {
             Self::Hmm(hmm) => hmm.names(),
-            Self::Classifier(_) => &[],
+            Self::Tagger(tagger) => tagger.labels(),
+        }
+    }
+
+    /// The column from which the model learned its states, if it did.
+    pub fn label(&self) -> Option<&str> {
+        match self {
+            Self::Hmm(hmm) => hmm.label.as_deref(),
+            Self::Tagger(tagger) => tagger.label.as_deref(),
         }
     }
 
     /// Whether the columns hold [symbols](crate::data::symbol), not quantities.
     pub fn reads_symbols(&self) -> bool {
-        matches!(self, Self::Hmm(hmm) if matches!(hmm.emission(), AnyEmission::Categorical(_)))
+        match self {
+            Self::Hmm(hmm) => matches!(hmm.emission(), AnyEmission::Categorical(_)),
+            Self::Tagger(tagger) => tagger.templates().is_some(),
+        }
     }
 }
 

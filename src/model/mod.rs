@@ -3,18 +3,20 @@
 //! A sequence is a slice that holds its rows end to end. NaN is a missing value, and text travels as its
 //! [`symbol`](crate::data::symbol).
 
+mod accuracy;
 mod categorical;
-pub mod classifier;
 mod dirichlet;
 mod em;
 mod emission;
 mod file;
 mod gaussian;
 mod hmm;
-mod mixture;
+mod lbfgs;
 mod moments;
+mod tagger;
 mod workspace;
 
+pub use accuracy::Accuracy;
 pub use categorical::{Categorical, UNKNOWN};
 pub use dirichlet::Dirichlet;
 pub use em::{Em, Ending, Progress};
@@ -22,6 +24,6 @@ pub use emission::{AnyEmission, Emission, Prior, Tally};
 pub use file::{FileError, Invalid, Model};
 pub use gaussian::Gaussians;
 pub use hmm::{BaumWelch, Fit, Hmm, Training};
-pub use mixture::Mixtures;
 pub use moments::{Covariance, Moments};
+pub use tagger::{Method, Recipe, Tagger, TaggerTraining, Template};
 pub use workspace::Workspace;

@@ -1,6 +1,7 @@
 //! Buffers for applying a model.
 
-use crate::chain::{Grid, Trellis};
+use super::tagger::Activations;
+use crate::chain::{Grid, Transitions, Trellis};
 
 /// Scratch space that any number of models on one thread can share. It carries nothing from one call to the next.
 #[derive(Debug, Default)]
@@ -11,4 +12,8 @@ pub struct Workspace {
     pub(super) per_state: Grid,
     pub(super) path: Vec<usize>,
     pub(super) belief: Vec<f64>,
+    pub(super) active: Activations,
+    /// For a tagger whose transitions differ from row to row, their log weights and the same laid out for the chain.
+    pub(super) matrices: Vec<f64>,
+    pub(super) transitions: Transitions,
 }

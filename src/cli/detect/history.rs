@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::labels::Labelled;
 use crate::data::{Body, Change, Key, Record, Time};
 use crate::model::{Covariance, Moments};
-use crate::plot::Timeline;
 
 /// A change is announced some rows after it began. So many rows wait, to be credited to the right regime.
 const WAITING_ROWS: usize = 64;
@@ -19,8 +17,6 @@ pub struct History {
     pub rows: u64,
     pub regimes: BTreeMap<u32, Regime>,
     pub changes: Vec<Announcement>,
-    pub sequences: Vec<Labelled>,
-    pub timeline: Option<Timeline>,
     /// For each column: its last value, and how often it rose and fell.
     trends: Vec<(f64, u64, u64)>,
     /// The regime of the rows that wait, and the index of the first of them.
@@ -43,7 +39,7 @@ pub struct Announcement {
 }
 
 impl History {
-    pub fn new(series: usize, first: &Record, plots: bool) -> Self {
+    pub fn new(series: usize, first: &Record) -> Self {
         let mut history = Self {
             series,
             key: first.key.clone(),
@@ -52,8 +48,6 @@ impl History {
             rows: 0,
             regimes: BTreeMap::new(),
             changes: Vec::new(),
-            sequences: Vec::new(),
-            timeline: plots.then(|| Timeline::new(first.columns)),
             trends: vec![(f64::NAN, 0, 0); first.columns.len()],
             state: 0,
             credited: 0,
@@ -66,9 +60,6 @@ impl History {
     }
 
     pub fn add(&mut self, record: &Record) {
-        if let Some(timeline) = &mut self.timeline {
-            timeline.add(record);
-        }
         match record.body {
             Body::State { .. } => {
                 self.rows += 1;
@@ -78,7 +69,6 @@ impl History {
                     self.credit(self.rows - WAITING_ROWS as u64);
                 }
             }
-            Body::Class { .. } => self.sequences.extend(Labelled::of(record)),
             Body::Change { change, learning, .. } => {
                 self.credit(change.since_index);
                 self.enter(change.to);

@@ -2,7 +2,6 @@
 
 use super::feed::Batch;
 use super::history::History;
-use super::picture;
 use crate::data::{Body, DropReason, Record};
 use crate::engine::{Engine, Plan};
 use crate::format::RecordWriter;
@@ -21,7 +20,6 @@ impl Emit {
         let kind = match record.body {
             Body::State { .. } => Self::States,
             Body::Change { .. } => Self::Changes,
-            Body::Class { .. } => Self::Classes,
         };
         self == kind || self == Self::All
     }
@@ -30,9 +28,9 @@ impl Emit {
 /// What to do with the records.
 #[derive(Clone, Copy)]
 pub struct Wanted {
-    /// With none, there is a report.
     pub records: Option<Emit>,
-    pub plot: bool,
+    /// Keep each key's regimes and changes for the report.
+    pub history: bool,
 }
 
 /// What a shard makes of one batch.
@@ -76,12 +74,11 @@ impl Shard {
                     self.writer.write(record, &mut output.text);
                     output.text.push(b'\n');
                 }
-                if self.wanted.records.is_none() || self.wanted.plot {
+                if self.wanted.history {
                     if own >= self.histories.len() {
                         self.histories.resize_with(own + 1, || None);
                     }
-                    let plots = self.wanted.plot && picture::is_candidate(entry.series, record.columns.len());
-                    self.histories[own].get_or_insert_with(|| History::new(entry.series, record, plots)).add(record);
+                    self.histories[own].get_or_insert_with(|| History::new(entry.series, record)).add(record);
                 }
             };
             if entry.is_end() {

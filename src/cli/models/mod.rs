@@ -1,8 +1,56 @@
 //! The commands that train and apply model files.
 
+mod apply;
+mod dataset;
+mod decode;
+mod fit_hmm;
+mod fit_tagger;
+mod score;
+
+use crate::model::Method;
+
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Train a model and write it to a file
+    #[command(subcommand)]
+    Fit(Fit),
+    /// Print the log-likelihood of each sequence; for a tagger, that of its labels
+    Score(score::Args),
+    /// Print the likeliest state of each row, and how sure it is
+    Decode(decode::Args),
+}
+
+#[derive(clap::Subcommand)]
+pub enum Fit {
+    /// A hidden Markov model: by Baum-Welch, or by counting where the rows have labels
+    Hmm(fit_hmm::Args),
+    /// A plain Markov chain over one column of symbols
+    #[command(alias = "markov")]
+    MarkovChain(fit_hmm::ChainArgs),
+    /// A conditional random field: the most accurate tagger
+    Crf(fit_tagger::Args),
+    /// A maximum-entropy Markov model: quicker to train than a CRF
+    Memm(fit_tagger::Args),
+    /// Maximum entropy (logistic regression), which labels each row alone
+    Maxent(fit_tagger::Args),
+    /// Naive Bayes, the baseline
+    NaiveBayes(fit_tagger::FeatureArgs),
+}
 
 pub fn run(command: Command) -> anyhow::Result<()> {
-    match command {}
+    match command {
+        Command::Fit(Fit::Hmm(args)) => fit_hmm::run(&args),
+        Command::Fit(Fit::MarkovChain(args)) => fit_hmm::run_chain(&args),
+        Command::Fit(Fit::Crf(args)) => fit_tagger::run(Method::Crf, &args.features, Some(&args.search)),
+        Command::Fit(Fit::Memm(args)) => fit_tagger::run(Method::Memm, &args.features, Some(&args.search)),
+        Command::Fit(Fit::Maxent(args)) => fit_tagger::run(Method::Maxent, &args.features, Some(&args.search)),
+        Command::Fit(Fit::NaiveBayes(args)) => fit_tagger::run(Method::NaiveBayes, &args, None),
+        Command::Score(args) => score::run(&args),
+        Command::Decode(args) => decode::run(&args),
+    }
+}
+
+/// Parses a weight or a penalty.
+fn non_negative(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=1e12).contains(number)).ok_or("it must be a number from 0 to 1e12")
 }

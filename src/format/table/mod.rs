@@ -9,6 +9,7 @@ mod date;
 mod number;
 mod rows;
 mod shape;
+mod symbols;
 
 use std::cell::OnceCell;
 

@@ -3,6 +3,7 @@
 mod baum_welch;
 mod counts;
 mod seeding;
+mod stationary;
 mod training;
 mod written;
 
@@ -16,8 +17,9 @@ use super::file::require;
 use super::{AnyEmission, Invalid, Workspace};
 use crate::chain::{Chain, Grid, Transitions};
 
-/// The most entries in a transition matrix: 1,448 states at order 1, and 128 at order 2.
-const MOST_TRANSITIONS: usize = 1 << 21;
+/// The most states at order 1, and the most histories at any order: 64 states at order 2, and 16 at order 3.
+const MOST_STATES: usize = 1024;
+const MOST_HISTORIES: usize = 4096;
 /// Rows filtered at a time, so that their scores stay in the cache.
 const ROWS_PER_BLOCK: usize = 256;
 
@@ -39,6 +41,7 @@ const ROWS_PER_BLOCK: usize = 256;
 pub struct Hmm {
     columns: Vec<String>,
     names: Vec<String>,
+    pub(super) label: Option<String>,
     order: u32,
     start: Vec<f64>,
     transitions: Vec<f64>,
@@ -57,7 +60,7 @@ impl Hmm {
         emission: AnyEmission,
     ) -> Result<Self, Invalid> {
         let (states, width) = (emission.states(), emission.columns());
-        let histories = count_histories(states, order)?;
+        let histories = Self::check_size(states, order)?;
         require!(columns.len() == width, "`columns` has {} names but the emission has {width}", columns.len());
         check_probabilities("`start`", &mut start, states)?;
         require!(transitions.len() == histories * states, "`transitions` needs {histories} rows of {states}");
@@ -65,7 +68,7 @@ impl Hmm {
             check_probabilities(&format!("row {history} of `transitions`"), row, states)?;
         }
         let chain = Transitions::default();
-        let mut hmm = Self { columns, names: Vec::new(), order, start, transitions, emission, chain };
+        let mut hmm = Self { columns, names: Vec::new(), label: None, order, start, transitions, emission, chain };
         hmm.refresh_chain();
         Ok(hmm)
     }
@@ -73,7 +76,7 @@ impl Hmm {
     /// A model in which all starts and transitions are equally likely.
     pub fn uniform(columns: Vec<String>, order: u32, emission: AnyEmission) -> Result<Self, Invalid> {
         let row = vec![1.0 / emission.states() as f64; emission.states()];
-        let transitions = row.repeat(count_histories(row.len(), order)?);
+        let transitions = row.repeat(Self::check_size(row.len(), order)?);
         Self::new(columns, order, row, transitions, emission)
     }
 
@@ -83,9 +86,21 @@ impl Hmm {
         Ok(Self { names, ..self })
     }
 
-    /// The same chain with another emission, of as many states and columns.
-    pub(super) fn with_emission(self, emission: AnyEmission) -> Self {
-        Self { emission, ..self }
+    /// The same model, with the name of the column from which it learned its states.
+    pub fn trained_on(self, label: Option<String>) -> Self {
+        Self { label, ..self }
+    }
+
+    /// The number of histories in a model of this size, unless it is past the limits.
+    pub fn check_size(states: usize, order: u32) -> Result<usize, Invalid> {
+        require!((1..=MOST_STATES).contains(&states), "a model may have 1 to {MOST_STATES} states, not {states}");
+        require!((1..=MOST_HISTORIES.ilog2()).contains(&order), "the order may be 1 to {}", MOST_HISTORIES.ilog2());
+        let histories = states.saturating_pow(order);
+        require!(
+            histories <= MOST_HISTORIES,
+            "{states} states at order {order} pass the limit of {MOST_HISTORIES} histories"
+        );
+        Ok(histories)
     }
 
     /// The columns that the model observes, in its order.
@@ -227,11 +242,4 @@ impl Hmm {
         self.start.iter().enumerate().for_each(|(state, &p)| start[self.history_of(state)] = p);
         self.chain.set_probabilities(&start, &self.transitions);
     }
-}
-
-fn count_histories(states: usize, order: u32) -> Result<usize, Invalid> {
-    require!(states >= 1 && (1..=20).contains(&order), "a model needs at least one state, and an order from 1 to 20");
-    let fits = states.checked_pow(order + 1).is_some_and(|entries| entries <= MOST_TRANSITIONS);
-    require!(fits, "{states} states at order {order} have more than the limit of {MOST_TRANSITIONS} transitions");
-    Ok(states.pow(order))
 }

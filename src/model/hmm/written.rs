@@ -13,6 +13,8 @@ pub struct Written {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     names: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    label: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     order: Option<u32>,
     start: Vec<f64>,
     transitions: Vec<Vec<f64>>,
@@ -22,18 +24,20 @@ pub struct Written {
 impl TryFrom<Written> for Hmm {
     type Error = Invalid;
 
-    fn try_from(Written { columns, names, order, start, transitions, emission }: Written) -> Result<Self, Invalid> {
+    fn try_from(
+        Written { columns, names, label, order, start, transitions, emission }: Written,
+    ) -> Result<Self, Invalid> {
         let states = emission.states();
         require!(transitions.iter().all(|row| row.len() == states), "each row of `transitions` needs {states} numbers");
-        let hmm = Self::new(columns, order.unwrap_or(1), start, transitions.concat(), emission)?;
+        let hmm = Self::new(columns, order.unwrap_or(1), start, transitions.concat(), emission)?.trained_on(label);
         if let Some(names) = names { hmm.named(names) } else { Ok(hmm) }
     }
 }
 
 impl From<Hmm> for Written {
-    fn from(Hmm { columns, names, order, start, transitions, emission, .. }: Hmm) -> Self {
+    fn from(Hmm { columns, names, label, order, start, transitions, emission, .. }: Hmm) -> Self {
         let transitions = transitions.chunks(start.len()).map(<[f64]>::to_vec).collect();
         let (names, order) = ((!names.is_empty()).then_some(names), (order > 1).then_some(order));
-        Self { columns, names, order, start, transitions, emission }
+        Self { columns, names, label, order, start, transitions, emission }
     }
 }

@@ -1,0 +1,62 @@
+//! `score`.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use super::apply::{ModelArgs, SequenceName, output, report_accuracy, write_json};
+use super::dataset::Dataset;
+use super::decode::best_paths;
+use crate::model::{Model, Tagger, Workspace};
+
+pub type Args = ModelArgs;
+
+#[derive(Serialize)]
+struct Record<'a> {
+    sequence: SequenceName<'a>,
+    rows: usize,
+    /// Null for a sequence that the model cannot produce.
+    log_likelihood: f64,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (model, data) = args.read()?;
+    let (mut out, workspace) = (output(), &mut Workspace::default());
+    let labels = if let Model::Tagger(tagger) = &model { given_labels(tagger, &data)? } else { Vec::new() };
+    let width = data.name_width();
+    if !args.json {
+        writeln!(out, "{:width$}  {:>8}  {:>16}", "sequence", "rows", "log_likelihood")?;
+    }
+    for (name, rows) in &data.parts {
+        let log_likelihood = match &model {
+            Model::Hmm(hmm) => hmm.log_likelihood(data.values(rows), workspace),
+            Model::Tagger(tagger) => tagger.log_likelihood(data.values(rows), &labels[rows.clone()], workspace),
+        };
+        if args.json {
+            write_json(&mut out, &Record { sequence: SequenceName(name), rows: rows.len(), log_likelihood })?;
+        } else {
+            writeln!(out, "{name:width$}  {:>8}  {log_likelihood:>16.4}", rows.len())?;
+        }
+    }
+    out.flush()?;
+    if data.labels.is_some()
+        && let Ok(states) = best_paths(&model, &data)
+    {
+        report_accuracy(&model, &data, &states);
+    }
+    Ok(())
+}
+
+/// The data's labels as the tagger numbers them. One that it lacks gets a number past its last.
+fn given_labels(tagger: &Tagger, data: &Dataset) -> Result<Vec<usize>> {
+    let labels = data.labels.as_ref().context("a tagger scores given labels: name their column with --label")?;
+    let number = |name: &String| {
+        tagger.labels().iter().position(|known| known == name).unwrap_or_else(|| {
+            eprintln!("warning: the model has no label {name:?}, so sequences with it have no probability");
+            usize::MAX
+        })
+    };
+    let numbers: Vec<usize> = labels.names.iter().map(number).collect();
+    Ok(labels.rows.iter().map(|&label| numbers[label]).collect())
+}

@@ -1,0 +1,161 @@
+//! From labelled sequences to a tagger.
+
+use rayon::prelude::*;
+
+use super::features::{Features, check_columns};
+use super::likelihood::{Example, Likelihood};
+use super::{Activations, Method, Tagger, Template};
+use crate::chain::Transitions;
+use crate::chain::simd::{Lanes, flat_mut};
+use crate::model::Invalid;
+use crate::model::file::require;
+use crate::model::lbfgs::Lbfgs;
+
+pub const MOST_LABELS: usize = 1024;
+/// Training keeps about twenty numbers for each weight: 8 GB at this limit.
+pub const MOST_WEIGHTS: usize = 50_000_000;
+
+/// Which features to make.
+#[derive(Clone, Debug)]
+pub enum Recipe {
+    /// Combinations of symbols.
+    Templates {
+        /// What to combine.
+        templates: Vec<Template>,
+        /// Features that occur less often are dropped.
+        least: u32,
+    },
+    /// Each column's value and its square.
+    Numeric {
+        /// And its values in so many rows on each side.
+        neighbours: usize,
+    },
+}
+
+/// Labelled data, with how to learn a tagger from it.
+///
+/// ```
+/// use regimed::model::{Method, Recipe, TaggerTraining, Workspace};
+///
+/// let (light, occupied) = ([0.0, 5.0, 410.0, 395.0, 420.0, 3.0], [0, 0, 1, 1, 1, 0]);
+/// let sequences = [&light[..]];
+/// let training = TaggerTraining::new(Method::Crf, Recipe::Numeric { neighbours: 0 }, &sequences, &occupied);
+/// let (crf, _converged) = training.fit(vec!["light".into()], vec!["empty".into(), "busy".into()], |_loss| ())?;
+/// assert_eq!(crf.viterbi(&[2.0, 1.0, 400.0, 405.0], &mut Workspace::default()), [0, 0, 1, 1]);
+/// # Ok::<(), regimed::model::Invalid>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct TaggerTraining<'a> {
+    /// The kind of tagger.
+    pub method: Method,
+    /// Its features.
+    pub recipe: Recipe,
+    /// The sequences, none of them empty.
+    pub sequences: &'a [&'a [f64]],
+    /// The label of each row of one sequence after another.
+    pub labels: &'a [usize],
+    /// The penalty on the sum of the weights' sizes, which sets many to zero.
+    pub l1: f64,
+    /// The penalty on half the sum of their squares.
+    pub l2: f64,
+    /// The most iterations of L-BFGS.
+    pub iterations: usize,
+}
+
+impl<'a> TaggerTraining<'a> {
+    /// The usual [`TaggerTraining::l2`].
+    pub const L2: f64 = 1.0;
+    /// The usual [`TaggerTraining::iterations`].
+    pub const ITERATIONS: usize = 500;
+
+    /// Training with the usual penalties.
+    pub fn new(method: Method, recipe: Recipe, sequences: &'a [&'a [f64]], labels: &'a [usize]) -> Self {
+        Self { method, recipe, sequences, labels, l1: 0.0, l2: Self::L2, iterations: Self::ITERATIONS }
+    }
+
+    /// Trains a tagger on these `columns` with these `names` for the labels, and tells whether it converged. `report`
+    /// is told the loss after each iteration.
+    pub fn fit(
+        &self,
+        columns: Vec<String>,
+        names: Vec<String>,
+        report: impl FnMut(f64),
+    ) -> Result<(Tagger, bool), Invalid> {
+        let mut tagger = self.blank(columns, names)?;
+        let examples = self.examples(&tagger);
+        let mut converged = true;
+        if self.method == Method::NaiveBayes {
+            self.naive_bayes(&mut tagger, &examples)?;
+        } else {
+            let scales = &self.scales(&tagger, &examples);
+            let lbfgs = Lbfgs { l1: self.l1, l2: self.l2, iterations: self.iterations, scales };
+            converged = lbfgs.minimise(&mut Likelihood::new(&mut tagger, &examples), report);
+        }
+        tagger.compact();
+        tagger.refresh_shared();
+        Ok((tagger, converged))
+    }
+
+    pub(super) fn blank(&self, columns: Vec<String>, labels: Vec<String>) -> Result<Tagger, Invalid> {
+        let (states, width) = (labels.len(), columns.len());
+        require!(states <= MOST_LABELS, "the data has {states} different labels, and the limit is {MOST_LABELS}");
+        let (features, layout) = match self.recipe.clone() {
+            Recipe::Templates { mut templates, least } => {
+                check_columns(&templates, width)?;
+                templates.retain(|template| matches!(self.method, Method::Crf | Method::Memm) || !template.is_bigram());
+                Features::from_templates(templates, least, width, self.sequences, self.labels, states)
+            }
+            Recipe::Numeric { neighbours } => Features::numeric(
+                if self.method == Method::NaiveBayes { 0 } else { neighbours },
+                width,
+                self.sequences,
+                states,
+            ),
+        };
+        features.check(width, &layout)?;
+        let size = layout.sparse().end;
+        require!(
+            size <= MOST_WEIGHTS,
+            "the features need {size} weights, and the limit is {MOST_WEIGHTS}: drop the rare ones"
+        );
+        let (weights, shared) = (layout.zeros(), Transitions::default());
+        Ok(Tagger { method: self.method, columns, labels, label: None, features, layout, weights, shared })
+    }
+
+    pub(super) fn examples(&self, tagger: &Tagger) -> Vec<Example<'a>> {
+        let (columns, mut left) = (tagger.columns.len(), self.labels);
+        let own_labels =
+            |rows: &&'a [f64]| (*rows, left.split_off(..rows.len() / columns).expect("each row has a label"));
+        let labelled: Vec<_> = self.sequences.iter().map(own_labels).collect();
+        let example = |active: &mut Activations, (rows, labels): (&[f64], &'a [usize])| {
+            tagger.features.activate(&tagger.layout, rows, columns, 0..labels.len(), active);
+            Example { active: active.clone(), labels }
+        };
+        labelled.into_par_iter().map_init(Activations::default, example).collect()
+    }
+
+    /// The loss curves more sharply along a weight the more often its feature meets its label. Telling L-BFGS so
+    /// saves most of its iterations.
+    fn scales(&self, tagger: &Tagger, examples: &[Example]) -> Vec<Lanes> {
+        let layout = &tagger.layout;
+        let mut scales = layout.zeros();
+        let (blur, power, unit) = (0.0, 0.5, 0.1);
+        for Example { active, labels } in examples {
+            let mut truth = vec![Lanes([blur; 8]); labels.len() * layout.width()];
+            for (row, &label) in labels.iter().enumerate() {
+                flat_mut(&mut truth[row * layout.width()..])[label] = 1.0;
+                if row > 0 {
+                    tagger
+                        .exits(active, row, labels[row - 1])
+                        .for_each(|exits| flat_mut(&mut scales)[exits][label] += 1.0);
+                }
+            }
+            active.spread(layout, &truth, &mut scales);
+        }
+        let numeric = tagger.templates().is_none();
+        flat_mut(&mut scales)
+            .iter_mut()
+            .for_each(|count| *count = if numeric { 1.0 } else { (1.0 + unit * *count).powf(-power) });
+        scales
+    }
+}
