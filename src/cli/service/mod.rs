@@ -1,8 +1,40 @@
 //! The commands that run and check the daemon.
 
-#[derive(clap::Subcommand)]
-pub enum Command {}
+mod check;
+mod demo;
+mod logging;
+mod run;
+mod signals;
 
-pub fn run(command: Command) -> anyhow::Result<()> {
-    match command {}
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::exit::BadConfiguration;
+use crate::daemon::config::Config;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Watch simulated services through an embedded Kafka, with no set-up
+    Demo(demo::Args),
+    /// Run the daemon
+    ///
+    /// SIGHUP reloads the configuration. SIGTERM and SIGINT checkpoint and stop.
+    Run(run::Args),
+    /// Check a configuration, and say how each stream will run and how much memory it may take
+    ///
+    /// Exits with 0 if the configuration is good, and with 78 if it is not.
+    Check(check::Args),
+}
+
+pub fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Demo(args) => demo::run(args),
+        Command::Run(args) => run::run(args),
+        Command::Check(args) => check::run(args),
+    }
+}
+
+fn load(path: &Path) -> Result<Config> {
+    Config::load(path).context(BadConfiguration)
 }

@@ -1,0 +1,73 @@
+//! `regimed check`: what a configuration will do.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use indicatif::HumanBytes;
+use tracing::level_filters::LevelFilter;
+
+use super::logging::{self, LogFormat};
+use crate::cli::exit::BadConfiguration;
+use crate::daemon::config::{Config, StreamConfig};
+use crate::daemon::{self, Findings, Memory};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The configuration
+    #[arg(long, short, value_name = "FILE")]
+    config: PathBuf,
+    /// Also try the logins, topics and queries; nothing is created
+    #[arg(long)]
+    connect: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    logging::start(LogFormat::Text, LevelFilter::WARN);
+    let config = super::load(&args.config)?;
+    let (mut out, mut total) = (io::stdout().lock(), Memory::BASE);
+    for stream in &config.streams {
+        let findings = if args.connect { daemon::connect(&config, stream) } else { Ok(Findings::default()) };
+        let findings = findings.with_context(|| format!("stream {}", stream.name)).context(BadConfiguration)?;
+        let memory = Memory::of(stream, findings.partitions);
+        total = total.saturating_add(memory.keys).saturating_add(memory.buffers);
+        writeln!(out, "stream {}", stream.name)?;
+        for line in route_lines(&config, stream, &findings)?.iter().chain(&memory_lines(stream, &memory, &findings)) {
+            writeln!(out, "  {line}")?;
+        }
+    }
+    writeln!(out, "{} is valid, and its limits allow {} of memory", args.config.display(), HumanBytes(total))?;
+    Ok(())
+}
+
+fn route_lines(config: &Config, stream: &StreamConfig, findings: &Findings) -> Result<Vec<String>> {
+    let route = stream.route(findings.partitions);
+    let mut lines = vec![match stream.kafka() {
+        Some(_) => route.to_string(),
+        None => format!("{route} in {}", config.state_folder()?.display()),
+    }];
+    if route.is_merged() && stream.kafka().is_some_and(|source| source.partitioned.is_none()) {
+        let unless = if findings.partitions.is_none() { "with a topic of one partition, or " } else { "" };
+        lines.push(format!("the merge is skipped {unless}if `partitioned = true` says that each series stays in one"));
+    }
+    lines.extend_from_slice(&findings.notes);
+    Ok(lines)
+}
+
+fn memory_lines(stream: &StreamConfig, memory: &Memory, findings: &Findings) -> Vec<String> {
+    let width = memory.widest_keys.map_or(String::new(), |widest| {
+        format!(
+            " of one column ({} if all had {}; naming `columns` settles it)",
+            HumanBytes(widest),
+            stream.limits.columns
+        )
+    });
+    let partitions = match stream.kafka() {
+        Some(_) => format!(" on {} partitions", findings.partitions.unwrap_or(Memory::ASSUMED_PARTITIONS)),
+        None => String::new(),
+    };
+    vec![
+        format!("up to {} for {} keys{width}", HumanBytes(memory.keys), stream.limits.keys),
+        format!("up to {} for buffers{partitions}", HumanBytes(memory.buffers)),
+    ]
+}

@@ -1,0 +1,113 @@
+//! `regimed demo`: the real daemon on an embedded broker.
+
+mod services;
+
+use std::io::{self, Write};
+use std::net::{SocketAddr, TcpListener};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use jiff::{SignedDuration, Timestamp};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::mocking::MockCluster;
+use rdkafka::producer::{BaseProducer, BaseRecord};
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use serde_json::Value;
+use tracing::level_filters::LevelFilter;
+
+use super::logging::{self, LogFormat};
+use super::signals::Signals;
+use crate::daemon::Daemon;
+use crate::daemon::config::{Config, DEFAULT_LISTEN};
+use crate::data::Time;
+use services::Services;
+
+const STEP: SignedDuration = SignedDuration::from_millis(100);
+/// The rows of history that the services start with, so that there is something to show at once.
+const HISTORY: i32 = 270;
+/// Each topic with its number of partitions.
+const TOPICS: [(&str, i32); 4] = [("metrics", 2), ("demo.services.changelog", 2), ("states", 2), (CHANGES, 1)];
+const CHANGES: &str = "changes";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Stop after this long, such as 30s [default: run until interrupted]
+    #[arg(long = "for", value_name = "DURATION")]
+    duration: Option<SignedDuration>,
+    /// Serve the page and the metrics here [default: 127.0.0.1:9753, or a free port if that is taken]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    logging::start(LogFormat::Text, LevelFilter::ERROR);
+    let (started, mut signals) = (Instant::now(), Signals::catch()?);
+    let broker = MockCluster::new(1).context("cannot start the embedded broker")?;
+    for (topic, partitions) in TOPICS {
+        broker.create_topic(topic, partitions, 1)?;
+    }
+    let brokers = broker.bootstrap_servers();
+    let listen = args.listen.unwrap_or_else(|| match TcpListener::bind(DEFAULT_LISTEN) {
+        Ok(_) => DEFAULT_LISTEN,
+        Err(_) => SocketAddr::new(DEFAULT_LISTEN.ip(), 0),
+    });
+    let daemon = Daemon::start(configuration(listen, &brokers)?)?;
+
+    let mut client = ClientConfig::new();
+    let producer: BaseProducer = client.set("bootstrap.servers", &brokers).create()?;
+    let consumer: BaseConsumer = client.set("group.id", "viewer").set("enable.auto.commit", "false").create()?;
+    let mut changes = TopicPartitionList::new();
+    changes.add_partition_offset(CHANGES, 0, Offset::Beginning)?;
+    consumer.assign(&changes)?;
+
+    let (mut out, address) = (io::stdout(), daemon.address());
+    writeln!(out, "Page     http://{address}/")?;
+    writeln!(out, "Metrics  http://{address}/metrics")?;
+    writeln!(out, "Broker   {brokers} (topics metrics, states and changes)")?;
+    writeln!(out, "\nFour simulated services report ten times a second. Their changes of regime follow.\n")?;
+
+    let (mut services, mut next) = (Services::new(), Timestamp::now() - STEP * HISTORY);
+    while args.duration.is_none_or(|duration| started.elapsed() < duration.unsigned_abs()) {
+        while next <= Timestamp::now() {
+            for (service, message) in services.report(Time::from_timestamp(next).context("the clock is wrong")?) {
+                producer.send(BaseRecord::to("metrics").key(service).payload(&message)).map_err(|(error, _)| error)?;
+            }
+            next += STEP;
+        }
+        producer.poll(Duration::ZERO);
+        while let Some(message) = consumer.poll(Duration::ZERO) {
+            writeln!(out, "{}", describe(&serde_json::from_slice(message?.payload().unwrap_or_default())?))?;
+        }
+        if signals.wait(STEP.unsigned_abs() / 2).is_some() {
+            break;
+        }
+    }
+    daemon.stop();
+    Ok(())
+}
+
+fn configuration(listen: SocketAddr, brokers: &str) -> Result<Config> {
+    let text = format!(
+        r#"
+        listen = "{listen}"
+        kafka = {{ brokers = "{brokers}", group = "demo" }}
+
+        [[stream]]
+        name = "services"
+        source = {{ kind = "kafka", topic = "metrics", format = "json", partitioned = true }}
+        key = ["service"]
+        publish = {{ states = "states", changes = "{CHANGES}" }}
+        detector = {{ learn_for = "20s" }}
+        "#
+    );
+    Config::parse(&text, Path::new("")).context("the demo listens on loopback only")
+}
+
+fn describe(change: &Value) -> String {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let novel = if change["novel"] == true { " (new)" } else { "" };
+    let regimes = format!("regime {} -> {}{novel}", change["from"], change["to"]);
+    let (service, summary) = (text(&change["key"]["service"]), text(&change["summary"]));
+    format!("{}  {service:<9} {regimes:<20} {summary}", text(&change["ts"]).get(11..19).unwrap_or_default())
+}

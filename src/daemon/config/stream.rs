@@ -1,0 +1,226 @@
+//! A `[[stream]]` table.
+
+use anyhow::{Context, Result, ensure};
+use jiff::SignedDuration;
+use serde::Deserialize;
+
+use crate::data::Body;
+use crate::engine::{Limits, Plan};
+use crate::format::{Format, Layout, TimeUnit};
+use crate::regime::{Options, Settings};
+
+/// One checked stream.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "Written")]
+pub struct StreamConfig {
+    /// Its name in records, metrics and URLs.
+    pub name: String,
+    /// Where its rows come from.
+    pub source: Source,
+    /// Where its records go.
+    pub publish: Publish,
+    /// The bounds on what it takes and holds.
+    pub limits: StreamLimits,
+    /// What decides its records, for the stream as a whole.
+    pub plan: Plan,
+}
+
+/// A stream as the user writes it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    name: String,
+    source: Source,
+    #[serde(default)]
+    key: Vec<String>,
+    time: Option<String>,
+    time_unit: Option<TimeUnit>,
+    #[serde(default)]
+    columns: Vec<String>,
+    #[serde(default)]
+    measurements: Vec<String>,
+    #[serde(default)]
+    publish: Publish,
+    #[serde(default)]
+    detector: Options,
+    #[serde(default)]
+    limits: StreamLimits,
+}
+
+/// Where a stream's rows come from.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// A topic.
+    Kafka(KafkaSource),
+    /// `POST /streams/NAME/observations`.
+    Http(HttpSource),
+}
+
+/// A source of the kind `kafka`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KafkaSource {
+    /// The topic to read.
+    pub topic: String,
+    /// The syntax of its messages. By default each message's look decides.
+    pub format: Option<Format>,
+    /// The measurements to read.
+    #[serde(default)]
+    pub measurements: Vec<String>,
+    /// Where to begin when there is no checkpoint.
+    #[serde(default)]
+    pub start: Start,
+    /// The user's word on whether each series stays in one partition.
+    pub partitioned: Option<bool>,
+    /// How long a merge holds a row for earlier ones from other partitions.
+    #[serde(default = "default_merge_wait")]
+    pub merge_wait: SignedDuration,
+}
+
+fn default_merge_wait() -> SignedDuration {
+    SignedDuration::from_secs(1)
+}
+
+/// A source of the kind `http`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HttpSource {
+    /// The syntax of the bodies. By default each body's look decides.
+    pub format: Option<Format>,
+    /// The measurements to read.
+    #[serde(default)]
+    pub measurements: Vec<String>,
+}
+
+/// Where a new stream begins in its topic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Start {
+    /// At the oldest message.
+    #[default]
+    Earliest,
+    /// After the newest.
+    Latest,
+}
+
+/// The topic for each type of record.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Publish {
+    /// For `state` records.
+    pub states: Option<String>,
+    /// For `change` records.
+    pub changes: Option<String>,
+    /// For `class` records.
+    pub classes: Option<String>,
+}
+
+impl Publish {
+    /// Where a record goes, if anywhere.
+    pub fn topic_for(&self, body: &Body) -> Option<&str> {
+        match body {
+            Body::State { .. } => self.states.as_deref(),
+            Body::Change { .. } => self.changes.as_deref(),
+        }
+    }
+
+    /// Each topic, once.
+    pub fn topics(&self) -> impl Iterator<Item = &str> {
+        let topics = [&self.states, &self.changes, &self.classes].into_iter().flatten();
+        topics.map(String::as_str).collect::<std::collections::BTreeSet<_>>().into_iter()
+    }
+}
+
+/// The `limits` of a stream.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StreamLimits {
+    /// The most keys, over all partitions.
+    pub keys: usize,
+    /// The most columns in one key.
+    pub columns: usize,
+    /// The event time without a row after which a key leaves `/metrics` and may make room for a newcomer.
+    pub idle: SignedDuration,
+    /// The most keys that one instance shows in `/metrics`.
+    pub exported_keys: usize,
+    /// The largest Kafka message or HTTP body.
+    pub message_bytes: usize,
+    /// The size at which the local journal takes no more.
+    pub journal_bytes: u64,
+}
+
+impl Default for StreamLimits {
+    fn default() -> Self {
+        let Limits { keys, columns, idle } = Limits::default();
+        Self { keys, columns, idle, exported_keys: 10_000, message_bytes: 16 << 20, journal_bytes: 1 << 30 }
+    }
+}
+
+impl TryFrom<Written> for StreamConfig {
+    type Error = String;
+
+    fn try_from(written: Written) -> Result<Self, String> {
+        let name = written.name.clone();
+        Self::check(written).map_err(|error| format!("stream {name}: {error:#}"))
+    }
+}
+
+impl StreamConfig {
+    fn check(written: Written) -> Result<Self> {
+        let Written { name, source, key, time, time_unit, columns, mut measurements, publish, detector, limits } =
+            written;
+        let (format, selected) = match &source {
+            Source::Kafka(source) => (source.format, &source.measurements),
+            Source::Http(source) => (source.format, &source.measurements),
+        };
+        measurements.extend_from_slice(selected);
+        let plan = Plan {
+            stream: name.clone(),
+            layout: Layout { format, key, time, time_unit, columns, measurements, ..Layout::default() },
+            settings: Settings::load(detector).context("`detector`")?,
+            limits: Limits { keys: limits.keys, columns: limits.columns, idle: limits.idle },
+            ..Plan::default()
+        };
+        let config = Self { name, source, publish, limits, plan };
+        config.validate()?;
+        Ok(config)
+    }
+
+    fn validate(&self) -> Result<()> {
+        ensure_name("`name`", &self.name, 100)?;
+        self.publish.topics().try_for_each(|topic| ensure_name("a topic in `publish`", topic, 249))?;
+        if let Some(source) = self.kafka() {
+            ensure_name("`topic`", &source.topic, 249)?;
+            ensure!(self.publish.topics().all(|topic| topic != source.topic), "it would publish to the topic it reads");
+            ensure!(!source.merge_wait.is_negative(), "`merge_wait` is negative");
+        }
+        let StreamLimits { keys, columns, idle, message_bytes, journal_bytes, .. } = self.limits;
+        ensure!(
+            keys > 0 && columns > 0 && idle.is_positive() && message_bytes > 0 && journal_bytes > 0,
+            "each of `limits` but `exported_keys` must be above 0"
+        );
+        ensure!(self.plan.columns().len() <= columns, "it has more columns than `limits.columns` allows");
+        Ok(())
+    }
+
+    /// The source, if it is Kafka. Every other kind goes through a local journal.
+    pub fn kafka(&self) -> Option<&KafkaSource> {
+        if let Source::Kafka(source) = &self.source { Some(source) } else { None }
+    }
+
+    /// Whether it reads from Kafka or publishes to it.
+    pub fn uses_kafka(&self) -> bool {
+        self.kafka().is_some() || self.publish.topics().next().is_some()
+    }
+}
+
+/// Names become parts of topics, paths and URLs, so all keep to Kafka's rule for topics.
+pub fn ensure_name(what: &str, name: &str, longest: usize) -> Result<()> {
+    let allowed = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
+    ensure!(
+        name.chars().all(allowed) && name.len() <= longest && !matches!(name, "" | "." | ".."),
+        "{what} is {name:?}, and must be 1 to {longest} letters, digits, dots, dashes or underscores"
+    );
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! What can be said about a configuration without running it.
+
+use anyhow::{Context, Result};
+
+use super::config::{Config, Source, StreamConfig};
+use super::http::BODY_BYTES_IN_HAND;
+use super::kafka::{Cluster, FETCH_QUEUE_BYTES, MERGE_WINDOW_BYTES, SEND_QUEUE_BYTES, Topics};
+use super::local::CACHE_BYTES;
+
+/// What the engine holds for a key beside its detector: labels of ordinary length, ordering and the latest news.
+const KEY_OVERHEAD: usize = 640;
+/// A column's name and its held fragment.
+const COLUMN_OVERHEAD: usize = 80;
+/// A key's lines on the metrics page and their copy.
+const EXPORTED_KEY_BYTES: usize = 2048;
+
+/// The most memory that a stream's limits allow, in bytes.
+pub struct Memory {
+    /// For all its keys, each with the configured columns, or with one if the data decides.
+    pub keys: u64,
+    /// For all its keys at the limit on columns, if the data decides.
+    pub widest_keys: Option<u64>,
+    /// For its queues and caches.
+    pub buffers: u64,
+}
+
+impl Memory {
+    /// The program itself, its threads and its connections.
+    pub const BASE: u64 = 64 << 20;
+    /// The number of partitions that is reckoned with where no broker was asked.
+    pub const ASSUMED_PARTITIONS: i32 = 16;
+
+    /// The memory of one instance that runs all of `stream`.
+    pub fn of(stream: &StreamConfig, partitions: Option<i32>) -> Self {
+        let limits = &stream.limits;
+        let keys_of = |columns| {
+            let key = stream.plan.settings.bytes_per_key(columns) + KEY_OVERHEAD + columns * COLUMN_OVERHEAD;
+            (key as u64).saturating_mul(limits.keys as u64)
+        };
+        let queues = partitions.unwrap_or(Self::ASSUMED_PARTITIONS) as usize * FETCH_QUEUE_BYTES;
+        let source = match &stream.source {
+            Source::Kafka(_) if stream.route(partitions).is_merged() => 2 * queues + MERGE_WINDOW_BYTES,
+            Source::Kafka(_) => queues,
+            // A body is held with its decoded rows, and those again on their way into and out of the journal.
+            _ => 2 * CACHE_BYTES + 4 * BODY_BYTES_IN_HAND.max(limits.message_bytes),
+        };
+        let sink = if stream.uses_kafka() { SEND_QUEUE_BYTES } else { 0 };
+        let columns = stream.plan.columns().len();
+        Self {
+            keys: keys_of(columns.max(1)),
+            widest_keys: (columns == 0).then(|| keys_of(limits.columns)),
+            buffers: (source + sink + limits.exported_keys.min(limits.keys) * EXPORTED_KEY_BYTES) as u64,
+        }
+    }
+}
+
+/// What the outside world says about one stream.
+#[derive(Default)]
+pub struct Findings {
+    /// How many partitions its source topic has.
+    pub partitions: Option<i32>,
+    /// One sentence for each thing that was tried.
+    pub notes: Vec<String>,
+}
+
+/// Logs in and looks for what `stream` needs. It creates nothing.
+pub fn connect(config: &Config, stream: &StreamConfig) -> Result<Findings> {
+    let mut findings = Findings::default();
+    let Some(kafka) = config.kafka.as_ref().filter(|_| stream.uses_kafka()) else { return Ok(findings) };
+    let topics = Topics::new(&Cluster::new(kafka.clone()))?;
+    if let Some(source) = stream.kafka() {
+        let topic = topics.find(&source.topic)?.with_context(|| format!("topic {} does not exist", source.topic))?;
+        findings.notes.push(format!("topic {} has {} partitions", topic.name, topic.partitions));
+        findings.partitions = Some(topic.partitions);
+    }
+    for wanted in topics.wanted(stream, findings.partitions.unwrap_or(1)) {
+        let exists = topics.find(&wanted.name)?.is_some();
+        if exists && wanted.compacted {
+            topics.ensure_compacted(&wanted.name)?;
+        }
+        let fate = if exists { "exists" } else { "is missing, and will be created if the broker allows" };
+        findings.notes.push(format!("{} {fate}", wanted.describe()));
+    }
+    Ok(findings)
+}

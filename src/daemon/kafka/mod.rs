@@ -1,0 +1,60 @@
+//! Kafka as a source, as a sink and as the home of checkpoints.
+
+mod changelog;
+mod client;
+mod group;
+mod job;
+mod merge;
+mod partition;
+mod publisher;
+mod survey;
+mod topics;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+pub use client::{Cluster, FETCH_QUEUE_BYTES, SEND_QUEUE_BYTES};
+pub use merge::WINDOW_BYTES as MERGE_WINDOW_BYTES;
+pub use publisher::{Outlet, Publisher};
+pub use topics::Topics;
+
+use super::stream::Stream;
+use super::task::{GRACE, Task, Workers};
+use survey::Plan;
+
+/// How long a question to a broker may take. It also bounds how late a worker sees that it should stop.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// The daemon's dealings with one cluster.
+pub struct Kafka {
+    pub cluster: Cluster,
+    workers: Arc<Workers>,
+    plans: Arc<Mutex<Vec<Plan>>>,
+    group: Task,
+    survey: Option<Task>,
+}
+
+impl Kafka {
+    pub fn start(cluster: Cluster, workers: &Arc<Workers>) -> Self {
+        let plans = Arc::<Mutex<Vec<Plan>>>::default();
+        let shared = (cluster.clone(), plans.clone(), workers.clone());
+        let group = Task::spawn(workers, "consumer group".into(), move |control| {
+            group::run(&shared.0, &shared.1, &shared.2, control)
+        });
+        Self { cluster, workers: workers.clone(), plans, group, survey: None }
+    }
+
+    /// Makes these the streams that run. The instance stays in its group, and a stream that ran before is not disturbed.
+    pub fn follow(&mut self, streams: &[Arc<Stream>]) {
+        let streams: Vec<_> = streams.iter().filter(|stream| stream.config.uses_kafka()).cloned().collect();
+        let (cluster, plans) = (self.cluster.clone(), self.plans.clone());
+        self.survey = None;
+        let survey = move |control: &_| survey::run(&cluster, &streams, &plans, control);
+        self.survey = Some(Task::spawn(&self.workers, "Kafka".into(), survey));
+    }
+
+    /// Asks every worker to wind up. Dropping waits for them.
+    pub fn stop(&self) {
+        self.survey.iter().chain([&self.group]).for_each(|task| task.stop(GRACE));
+    }
+}
