@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::data::{Body, Change, Key, Record, Time};
 use crate::model::{Covariance, Moments};
+use crate::plot::Timeline;
 
 /// A change is announced some rows after it began. So many rows wait, to be credited to the right regime.
 const WAITING_ROWS: usize = 64;
@@ -17,6 +18,7 @@ pub struct History {
     pub rows: u64,
     pub regimes: BTreeMap<u32, Regime>,
     pub changes: Vec<Announcement>,
+    pub timeline: Option<Timeline>,
     /// For each column: its last value, and how often it rose and fell.
     trends: Vec<(f64, u64, u64)>,
     /// The regime of the rows that wait, and the index of the first of them.
@@ -39,7 +41,7 @@ pub struct Announcement {
 }
 
 impl History {
-    pub fn new(series: usize, first: &Record) -> Self {
+    pub fn new(series: usize, first: &Record, plots: bool) -> Self {
         let mut history = Self {
             series,
             key: first.key.clone(),
@@ -48,6 +50,7 @@ impl History {
             rows: 0,
             regimes: BTreeMap::new(),
             changes: Vec::new(),
+            timeline: plots.then(|| Timeline::new(first.columns)),
             trends: vec![(f64::NAN, 0, 0); first.columns.len()],
             state: 0,
             credited: 0,
@@ -60,6 +63,9 @@ impl History {
     }
 
     pub fn add(&mut self, record: &Record) {
+        if let Some(timeline) = &mut self.timeline {
+            timeline.add(record);
+        }
         match record.body {
             Body::State { .. } => {
                 self.rows += 1;

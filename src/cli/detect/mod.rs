@@ -6,6 +6,7 @@
 mod drops;
 mod feed;
 mod history;
+mod picture;
 mod pipeline;
 mod report;
 mod shard;
@@ -23,7 +24,7 @@ use shard::{Emit, Wanted};
 
 const EXAMPLES: &str = "\
 Examples:
-  regimed detect cpu.csv
+  regimed detect cpu.csv --plot cpu.svg
   regimed detect hosts.csv --key host --columns latency_ms,errors
   tail -f metrics.jsonl | regimed detect - --emit changes";
 
@@ -35,6 +36,9 @@ pub struct Args {
     /// Print these records, one JSON object to a line, in place of the report
     #[arg(long, value_enum, value_name = "RECORDS")]
     emit: Option<Emit>,
+    /// Also draw the columns over time, shaded by regime
+    #[arg(long, value_name = "OUT.svg")]
+    plot: Option<PathBuf>,
     /// Label each series with all of it known, which the daemon cannot do. Holds the input in memory
     #[arg(long)]
     hindsight: bool,
@@ -56,9 +60,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         Plan { stream: args.stream, layout: args.layout, settings, hindsight: args.hindsight, ..Plan::default() };
     let name = if args.file == *"-" { "standard input".into() } else { args.file.display().to_string() };
     let source = source::file(&args.file, &plan).with_context(|| name.clone())?;
-    let wanted = Wanted { records: args.emit, history: args.emit.is_none() };
-    let histories = pipeline::run(source, &plan, wanted, args.sort).context(name)?;
-    if wanted.history {
+    let wanted = Wanted { records: args.emit, plot: args.plot.is_some() };
+    let histories = pipeline::run(source, &plan, wanted, args.sort).context(name.clone())?;
+    if let Some(path) = &args.plot {
+        picture::write(&histories, name.rsplit('/').next().unwrap_or(&name), path)?;
+    }
+    if args.emit.is_none() {
         let mut out = io::BufWriter::new(io::stdout().lock());
         report::write(&histories, &plan.settings, &mut out)?;
         out.flush()?;

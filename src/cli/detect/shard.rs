@@ -2,6 +2,7 @@
 
 use super::feed::Batch;
 use super::history::History;
+use super::picture;
 use crate::data::{Body, DropReason, Record};
 use crate::engine::{Engine, Plan};
 use crate::format::RecordWriter;
@@ -28,9 +29,9 @@ impl Emit {
 /// What to do with the records.
 #[derive(Clone, Copy)]
 pub struct Wanted {
+    /// With none, there is a report.
     pub records: Option<Emit>,
-    /// Keep each key's regimes and changes for the report.
-    pub history: bool,
+    pub plot: bool,
 }
 
 /// What a shard makes of one batch.
@@ -74,11 +75,12 @@ impl Shard {
                     self.writer.write(record, &mut output.text);
                     output.text.push(b'\n');
                 }
-                if self.wanted.history {
+                if self.wanted.records.is_none() || self.wanted.plot {
                     if own >= self.histories.len() {
                         self.histories.resize_with(own + 1, || None);
                     }
-                    self.histories[own].get_or_insert_with(|| History::new(entry.series, record)).add(record);
+                    let plots = self.wanted.plot && picture::is_candidate(entry.series, record.columns.len());
+                    self.histories[own].get_or_insert_with(|| History::new(entry.series, record, plots)).add(record);
                 }
             };
             if entry.is_end() {

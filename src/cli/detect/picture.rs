@@ -1,0 +1,41 @@
+//! `--plot`: which keys are drawn, and the file.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use anyhow::Context;
+
+use super::history::History;
+use crate::data::Key;
+use crate::plot;
+
+const MAX_CHARTS: usize = 6;
+/// Timelines are kept for the first keys, up to about this many columns in all. Each takes some 100 KB.
+const MAX_COLUMNS_KEPT: usize = 1000;
+
+/// Whether the key with this number in order of appearance may be drawn.
+pub fn is_candidate(series: usize, columns: usize) -> bool {
+    series < MAX_CHARTS || series * columns < MAX_COLUMNS_KEPT
+}
+
+/// Draws the keys with the most pages and changes. One with no labels is called `name`.
+pub fn write(histories: &[History], name: &str, path: &Path) -> anyhow::Result<()> {
+    let mut drawn: Vec<_> =
+        histories.iter().filter_map(|history| Some((history, history.timeline.as_ref()?))).collect();
+    let candidates = drawn.len();
+    let pages = |history: &History| history.changes.iter().filter(|announced| announced.pages).count();
+    drawn.sort_by_key(|(history, _)| Reverse((pages(history), history.changes.len())));
+    drawn.truncate(MAX_CHARTS);
+    drawn.sort_by_key(|(history, _)| history.series);
+
+    let note = match histories.len() {
+        keys if keys == drawn.len() => String::new(),
+        keys if keys == candidates => format!("The {} of {keys} keys with the most pages and changes.", drawn.len()),
+        keys => {
+            format!("The {} with the most pages and changes among the first {candidates} of {keys} keys.", drawn.len())
+        }
+    };
+    let title = |key: &Key| if key.as_json() == Key::NONE { name.to_owned() } else { key.to_string() };
+    let timelines: Vec<_> = drawn.into_iter().map(|(history, timeline)| (title(&history.key), timeline)).collect();
+    std::fs::write(path, plot::svg(&timelines, &note)).with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,185 @@
+//! One timeline from top to bottom: heading, changes in words, ribbon of regimes, panels and the axis of time.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use maud::{Markup, html};
+
+use super::axis::{number_ticks, time_ticks};
+use super::timeline::{Mark, Timeline};
+use super::{LEFT, RIGHT, colour, label, px, text_width};
+use crate::data::{Time, counted};
+
+/// The most panels on a page, over all its charts.
+const MAX_PANELS: usize = 8;
+const CAPTION_LANES: usize = 3;
+const LANE_HEIGHT: f64 = 17.0;
+const RIBBON_HEIGHT: f64 = 18.0;
+/// With more changes than this, only the novel ones are marked. The ribbon shows the rest.
+const MAX_MARKS: usize = 90;
+const TICKS_ACROSS: usize = 10;
+
+pub(super) struct Chart<'a> {
+    title: &'a str,
+    pub timeline: &'a Timeline,
+    /// The columns that get a panel.
+    shown: Vec<usize>,
+    panel_height: f64,
+    /// Where each bucket begins across the page, and where the last ends.
+    pub edges: Vec<f64>,
+    pub ticks: Vec<(f64, String)>,
+    /// The buckets of each stay in a regime.
+    pub stays: Vec<(Range<usize>, u32)>,
+    is_timed: bool,
+}
+
+impl<'a> Chart<'a> {
+    /// The chart of a timeline with some rows, on a page that has `charts` in all.
+    pub fn new(title: &'a str, timeline: &'a Timeline, charts: usize) -> Self {
+        let mut shown: Vec<_> = (0..timeline.columns.len()).collect();
+        shown.sort_by(|&a, &b| timeline.weights[b].total_cmp(&timeline.weights[a]));
+        shown.truncate((MAX_PANELS / charts).max(2));
+        shown.sort_unstable();
+        let panel_height = (260.0 / (shown.len() * charts) as f64).max(84.0).round();
+
+        let times = timeline.buckets.iter().map(|bucket| bucket.time).chain([timeline.last_time]);
+        let mut seconds: Vec<_> = times.map(|time| time.map(Time::seconds)).collect::<Option<_>>().unwrap_or_default();
+        // A row dated in the future must not squeeze the rest into a corner.
+        for at in (1..seconds.len()).rev() {
+            seconds[at - 1] = seconds[at - 1].min(seconds[at]);
+        }
+        let is_timed = seconds.first().zip(seconds.last()).is_some_and(|(first, last)| last - first >= 2.0);
+        let rows =
+            timeline.buckets.iter().map(|bucket| bucket.index).chain([timeline.buckets[0].index + timeline.rows]);
+        let places = if is_timed { seconds } else { rows.map(|index| index as f64).collect() };
+        let (first, last) = (places[0], places[places.len() - 1]);
+        let across = |place: f64| px(LEFT + (RIGHT - LEFT) * (place - first) / (last - first));
+        let ticks = if is_timed { time_ticks } else { number_ticks }(first, last, TICKS_ACROSS);
+
+        let mut end = 0;
+        let stays = timeline.buckets.chunk_by(|a, b| a.state == b.state).map(|stay| {
+            end += stay.len();
+            (end - stay.len()..end, stay[0].state)
+        });
+        Self {
+            title,
+            timeline,
+            shown,
+            panel_height,
+            edges: places.into_iter().map(across).collect(),
+            ticks: ticks.into_iter().map(|(place, label)| (across(place), label)).collect(),
+            stays: stays.collect(),
+            is_timed,
+        }
+    }
+
+    /// Draws from `y` down, and moves it below the chart. So does each part.
+    pub fn draw(&self, y: &mut f64) -> Markup {
+        html! {
+            (self.heading(y))
+            (self.captions(y))
+            (self.ribbon(y))
+            @for &column in &self.shown { (self.column_panel(column, self.panel_height, y)) }
+            (self.surprise_panel(y))
+            @for (x, text) in &self.ticks { text.faint x=(x) y=(*y + 17.0) text-anchor="middle" { (text) } }
+            @let () = *y += 34.0;
+        }
+    }
+
+    fn heading(&self, y: &mut f64) -> Markup {
+        let timeline = self.timeline;
+        let regimes = self.stays.iter().map(|stay| stay.1).collect::<BTreeSet<_>>().len() as u64;
+        let mut facts =
+            vec![counted(timeline.rows, "row"), counted(regimes, "regime"), counted(timeline.changes, "change")];
+        if let Some(first) = timeline.buckets[0].time.filter(|_| self.is_timed) {
+            facts.push(first.timestamp().strftime("from %Y-%m-%d %H:%M UTC").to_string());
+        }
+        if self.shown.len() < timeline.columns.len() {
+            facts.push(format!("the {} of {} columns that changed most", self.shown.len(), timeline.columns.len()));
+        }
+        *y += 52.0;
+        let key_y = *y - 9.0;
+        html! {
+            text.title x=(LEFT) y=(*y - 27.0) { (label(self.title, 90)) }
+            text.faint x=(LEFT) y=(key_y) { (facts.join(" · ")) }
+            @if timeline.changes > 0 {
+                (triangle(RIGHT - 182.0, key_y, true)) text.faint x=(RIGHT - 173.0) y=(key_y) { "new regime" }
+                (triangle(RIGHT - 80.0, key_y, false)) text.faint x=(RIGHT - 71.0) y=(key_y) { "seen before" }
+            }
+        }
+    }
+
+    fn marks(&self) -> impl DoubleEndedIterator<Item = (f64, &Mark)> + Clone {
+        self.edges.iter().zip(&self.timeline.buckets).filter_map(|(&x, bucket)| Some((x, bucket.mark.as_deref()?)))
+    }
+
+    /// The novel changes in words, as many as fit, each on a stem that crosses no other caption.
+    fn captions(&self, y: &mut f64) -> Markup {
+        let mut placed: Vec<(f64, Range<f64>, usize, String)> = Vec::new();
+        for (x, mark) in self.marks().rev().filter(|(_, mark)| mark.novel) {
+            let text = label(&mark.summary, 56);
+            let width = text_width(&text) + 10.0;
+            let span = if x + width <= RIGHT { x..x + width } else { x - width..x };
+            let is_free = |lane: &usize| {
+                placed.iter().all(|(other_x, other, other_lane, _)| match other_lane.cmp(lane) {
+                    std::cmp::Ordering::Less => x < other.start - 3.0 || x > other.end + 3.0,
+                    std::cmp::Ordering::Equal => span.end < other.start || span.start > other.end,
+                    std::cmp::Ordering::Greater => *other_x < span.start - 3.0 || *other_x > span.end + 3.0,
+                })
+            };
+            if let Some(lane) = (0..CAPTION_LANES).find(is_free) {
+                placed.push((x, span, lane, text));
+            }
+        }
+        *y += placed.iter().map(|caption| caption.2 + 1).max().unwrap_or(0) as f64 * LANE_HEIGHT + 16.0;
+        let marks_all = self.marks().count() <= MAX_MARKS;
+        html! {
+            @for (x, span, lane, text) in &placed {
+                @let baseline = *y - 15.0 - *lane as f64 * LANE_HEIGHT;
+                @let (shift, anchor) = if span.start == *x { (5.0, "start") } else { (-5.0, "end") };
+                path.rule d={ "M" (x) " " (baseline - 10.0) "V" (*y) } {}
+                text x=(px(x + shift)) y=(baseline) text-anchor=(anchor) { (text) }
+            }
+            @for novel in [false, true] {
+                @for (x, mark) in self.marks().filter(|(_, mark)| mark.novel == novel && (novel || marks_all)) {
+                    g { title { (label(&mark.summary, 200)) } (triangle(x, *y - 2.0, novel)) }
+                }
+            }
+        }
+    }
+
+    fn ribbon(&self, y: &mut f64) -> Markup {
+        let top = *y;
+        *y += RIBBON_HEIGHT;
+        html! {
+            text.faint x=(LEFT - 8.0) y=(top + 13.0) text-anchor="end" { "regime" }
+            (self.shading(top, RIBBON_HEIGHT))
+            @for (stay, state) in &self.stays {
+                @let (from, to) = (self.edges[stay.start], self.edges[stay.end]);
+                @let names = self.timeline.names.get(state).map(|name| label(name, 24)).into_iter();
+                @if let Some(text) = names.chain([state.to_string()]).find(|text| text_width(text) + 2.0 < to - from) {
+                    text.regime x=(px((from + to) / 2.0)) y=(top + 13.0) text-anchor="middle" { (text) }
+                }
+            }
+        }
+    }
+
+    /// Each regime's colour over its stays.
+    pub fn shading(&self, top: f64, height: f64) -> Markup {
+        let states: BTreeSet<_> = self.stays.iter().map(|stay| stay.1).collect();
+        html! {
+            @for state in states {
+                path fill=(colour(state)) d={
+                    @for (stay, _) in self.stays.iter().filter(|stay| stay.1 == state) {
+                        @let from = self.edges[stay.start];
+                        "M" (from) " " (top) "v" (height) "H" (self.edges[stay.end]) "V" (top) "z"
+                    }
+                } {}
+            }
+        }
+    }
+}
+
+fn triangle(x: f64, tip: f64, novel: bool) -> Markup {
+    html! { path class=(if novel { "novel" } else { "known" }) d={ "M" (x) " " (tip) "l-4-7h8z" } {} }
+}
