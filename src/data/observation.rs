@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Strings, Time};
+use super::{Key, Sound, Strings, Time};
 
 /// Squares of larger values come too near to overflow.
 const LARGEST_VALUE: f64 = 1e100;
@@ -44,16 +44,21 @@ pub struct Observation<'a> {
     pub stamp: Stamp,
     /// The row may be one of several with the same time that together make one observation.
     pub fragment: bool,
+    /// No later row of its message has this key. Decoders say so only where the layout asks them to.
+    pub ends_message: bool,
     /// The names of `values`.
     pub columns: &'a [String],
     /// A number for each column, NaN where missing.
     pub values: &'a [f64],
+    /// Audio, in place of columns and values. It becomes a row every 10 ms.
+    pub sound: Option<Sound<'a>>,
 }
 
 impl<'a> Observation<'a> {
     /// A whole row with no key and no time.
     pub fn new(columns: &'a [String], values: &'a [f64]) -> Self {
-        Self { key: Key::NONE, stamp: Stamp::Unknown, fragment: false, columns, values }
+        let (fragment, ends_message) = (false, false);
+        Self { key: Key::NONE, stamp: Stamp::Unknown, fragment, ends_message, columns, values, sound: None }
     }
 
     /// Appends the compact form that [`ObservationBuffer::read`] reads.
@@ -72,7 +77,7 @@ pub struct ObservationBuffer {
 impl ObservationBuffer {
     /// Takes one observation that [`Observation::write`] wrote off the front of `bytes`.
     pub fn read<'a, 'b: 'a>(&'a mut self, bytes: &mut &'b [u8]) -> postcard::Result<Observation<'a>> {
-        let (key, stamp, fragment) = take(bytes)?;
+        let (key, stamp, fragment, ends_message) = take(bytes)?;
         self.columns.clear();
         for _ in 0..take::<usize>(bytes)? {
             self.columns.push(take(bytes)?);
@@ -81,7 +86,8 @@ impl ObservationBuffer {
         for _ in 0..take::<usize>(bytes)? {
             self.values.push(take(bytes)?);
         }
-        Ok(Observation { key, stamp, fragment, columns: &self.columns, values: &self.values })
+        let (columns, values, sound) = (&self.columns, &self.values, take(bytes)?);
+        Ok(Observation { key, stamp, fragment, ends_message, columns, values, sound })
     }
 }
 

@@ -1,1 +1,9 @@
 //! Observations to observations.
+
+pub mod motion;
+mod recipe;
+mod segment;
+pub mod sound;
+
+pub use recipe::{MAX_SEQUENCE_ROWS, Recipe};
+pub use segment::{Segment, Segmenter, Sequence};

@@ -3,10 +3,11 @@
 use std::io::Read;
 
 use flate2::read::MultiGzDecoder;
+use hashbrown::HashMap;
 
 use super::row::RowBuilder;
-use super::{Format, Layout, influx, json};
-use crate::data::{DropReason, Observation, Time};
+use super::{Format, Layout, influx, json, sound};
+use crate::data::{DropReason, Observation, Sound, Time};
 
 pub(super) const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -83,6 +84,10 @@ impl Decoder {
         message: Message,
         mut each: impl FnMut(u64, Result<&Observation, Refusal>),
     ) {
+        // Raw samples may look like anything, gzip included.
+        if format == Some(Format::PcmS16le) {
+            return self.sound(sound::read_pcm(message.payload, self.row.layout.rate), &message, each);
+        }
         let inflated = match message.payload.starts_with(GZIP_MAGIC).then(|| inflate(message.payload)).transpose() {
             Ok(inflated) => inflated,
             Err(refusal) => return each(1, Err(refusal)),
@@ -92,8 +97,45 @@ impl Decoder {
         if payload.trim_ascii_start().is_empty() {
             return each(1, Err(DropReason::Empty.into()));
         }
-        let mut rows =
-            Rows { row: &mut self.row, message: Message { payload, ..message }, each: &mut each, counted: (0, 1) };
+        if format.map_or_else(|| sound::is_wav(payload), Format::is_sound) {
+            return self.sound(sound::read_wav(payload, &mut Vec::new()), &message, each);
+        }
+        let message = Message { payload, ..message };
+        if !self.row.layout.marks_ends {
+            return self.rows(format, message, &mut each);
+        }
+        // A first pass counts each key's rows, so that the second knows its last.
+        let mut left = HashMap::<String, usize>::new();
+        self.rows(format, message, &mut |_, row| row.iter().for_each(|row| *left.entry_ref(row.key).or_default() += 1));
+        self.rows(format, message, &mut |line, row| match row {
+            Ok(row) => {
+                let left = left.entry_ref(row.key).or_default();
+                *left -= 1;
+                each(line, Ok(&Observation { ends_message: *left == 0, ..*row }));
+            }
+            refused => each(line, refused),
+        });
+    }
+
+    fn sound(
+        &mut self,
+        sound: Result<Sound, Refusal>,
+        message: &Message,
+        mut each: impl FnMut(u64, Result<&Observation, Refusal>),
+    ) {
+        match sound.and_then(|sound| self.row.sound(sound, message)) {
+            Ok(observation) => each(1, Ok(&observation)),
+            Err(refusal) => each(1, Err(refusal)),
+        }
+    }
+
+    fn rows(
+        &mut self,
+        format: Option<Format>,
+        message: Message,
+        each: &mut dyn FnMut(u64, Result<&Observation, Refusal>),
+    ) {
+        let (payload, mut rows) = (message.payload, Rows { row: &mut self.row, message, each, counted: (0, 1) });
         match format.or_else(|| Format::guess_json(payload)).unwrap_or(Format::Influx) {
             Format::Influx => influx::decode(payload, &mut rows, &mut self.scratch),
             format => json::decode(format, payload, &mut rows, &mut self.scratch[0]),

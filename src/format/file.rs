@@ -2,6 +2,7 @@
 
 use memchr::{memchr_iter, memmem, memrchr};
 
+use super::sound::SoundFile;
 use super::{Decoder, Format, Input, Layout, Message, ReadError, Refusal, Sheet, Table, influx};
 use crate::data::{DropReason, KeyBuilder, Observation, Stamp};
 
@@ -10,7 +11,7 @@ const MAX_PIECE_BYTES: usize = 16 << 20;
 /// The longest string that line protocol allows.
 const MAX_STRING_BYTES: usize = 64 << 10;
 
-/// Reads a table, JSON or line protocol, whichever the file turns out to hold.
+/// Reads a table, JSON, line protocol or audio, whichever the file turns out to hold.
 #[derive(Debug)]
 pub struct FileReader(Kind);
 
@@ -18,21 +19,32 @@ pub struct FileReader(Kind);
 enum Kind {
     Table { table: Box<Table>, labels: Vec<String>, key: KeyBuilder },
     Messages(Box<Messages>),
+    Sound(Box<(SoundFile, Decoder)>),
 }
 
 impl FileReader {
     /// Looks at the start of `input` and gets ready to read it as `layout` says.
     pub fn new(mut input: Input, layout: &Layout) -> Result<Self, ReadError> {
+        if layout.format.map_or_else(|| SoundFile::is_wav(&mut input), |format| Ok(format.is_sound()))? {
+            let file = SoundFile::new(input, layout.format.unwrap_or(Format::Wav))?;
+            return Ok(Self(Kind::Sound(Box::new((
+                file,
+                Decoder::new(Layout { marks_ends: false, ..layout.clone() }),
+            )))));
+        }
         let sample = input.sample(|lines| !lines.trim_ascii().is_empty())?;
         if let Some(format) = layout.format.or_else(|| guess_format(sample)) {
             let first_line = sample.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
             let is_document = first_line.starts_with(b"[") || first_line.trim_ascii() == b"{";
+            // A file is one message, unless it has an array of rows on each line.
+            let marks_ends = layout.marks_ends && is_document && first_line.trim_ascii().ends_with(b"]");
             let framing = match format {
+                _ if marks_ends => Framing::Messages,
                 Format::Influx => Framing::LineProtocol,
                 _ if is_document => Framing::Document(Nesting::default()),
                 _ => Framing::Lines,
             };
-            let decoder = Decoder::new(Layout { format: Some(format), ..layout.clone() });
+            let decoder = Decoder::new(Layout { format: Some(format), marks_ends, ..layout.clone() });
             return Ok(Self(Kind::Messages(Box::new(Messages { input, decoder, framing, lines: 0, searched: 0 }))));
         }
         let sheet = Sheet::new(input)?;
@@ -53,6 +65,11 @@ impl FileReader {
     pub fn read_some(&mut self, mut each: impl FnMut(u64, Result<&Observation, Refusal>)) -> Result<bool, ReadError> {
         let (table, labels, key) = match &mut self.0 {
             Kind::Messages(messages) => return messages.read_some(each),
+            Kind::Sound(sound) => {
+                let Some(payload) = sound.0.next_message()? else { return Ok(false) };
+                sound.1.decode(Message { payload, ..Message::default() }, each);
+                return Ok(true);
+            }
             Kind::Table { table, labels, key } => (table, labels, key),
         };
         let goes_on = table.wait()?;
@@ -95,6 +112,8 @@ struct Messages {
 #[derive(Debug)]
 enum Framing {
     Lines,
+    /// Lines that are decoded one at a time.
+    Messages,
     LineProtocol,
     /// JSON that is an array of rows, or is spread over lines.
     Document(Nesting),
@@ -109,16 +128,22 @@ impl Messages {
         let text = self.input.pending();
         let last_line_end = |text: &[u8]| memrchr(b'\n', &text[self.searched..]).map(|at| self.searched + at + 1);
         let cut = match &mut self.framing {
-            Framing::Lines => last_line_end(text),
+            Framing::Lines | Framing::Messages => last_line_end(text),
             Framing::LineProtocol => last_line_end(text).map(|end| before_open_string(&text[..end])),
             Framing::Document(nesting) => nesting.unwrap(&mut text[self.searched..]).map(|end| self.searched + end),
         };
         let payload = &text[..if ended { text.len() } else { cut.unwrap_or(0) }];
-        self.decoder.decode(Message { payload, ..Message::default() }, |line, row| match row {
-            Err(Refusal { reason: DropReason::Empty, .. }) => {}
-            row => each(self.lines + line, row),
-        });
-        self.lines += memchr_iter(b'\n', payload).count() as u64;
+        let mut decode = |payload| {
+            self.decoder.decode(Message { payload, ..Message::default() }, |line, row| match row {
+                Err(Refusal { reason: DropReason::Empty, .. }) => {}
+                row => each(self.lines + line, row),
+            });
+            self.lines += memchr_iter(b'\n', payload).count() as u64;
+        };
+        match self.framing {
+            Framing::Messages => payload.split_inclusive(|&byte| byte == b'\n').for_each(decode),
+            _ => decode(payload),
+        }
         let length = payload.len();
         self.searched = text.len() - length;
         self.input.consume(length);

@@ -17,9 +17,20 @@ pub enum Format {
     TelegrafJson,
     /// The JSON of prometheus-kafka-adapter
     PrometheusAdapter,
+    /// Raw audio: one channel of signed 16-bit little-endian samples. It needs a rate
+    #[serde(rename = "pcm-s16le")]
+    #[value(name = "pcm-s16le")]
+    PcmS16le,
+    /// WAV audio
+    Wav,
 }
 
 impl Format {
+    /// Whether the format holds audio.
+    pub fn is_sound(self) -> bool {
+        matches!(self, Self::PcmS16le | Self::Wav)
+    }
+
     /// The JSON format that `bytes` begin with, if any of their first lines opens an object or array.
     pub fn guess_json(bytes: &[u8]) -> Option<Self> {
         let start = &bytes[..bytes.len().min(16 << 10)];
@@ -49,6 +60,9 @@ pub struct Layout {
     /// The syntax, where it is not a table [default: by the content]
     #[arg(long, value_enum)]
     pub format: Option<Format>,
+    /// The samples a second of pcm-s16le
+    #[arg(long, value_name = "HZ")]
+    pub rate: Option<u32>,
     /// The fields that tell one series from another [default: name and tags, where the format has them]
     #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
     pub key: Vec<String>,
@@ -71,4 +85,8 @@ pub struct Layout {
     #[arg(skip)]
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub symbols: Vec<String>,
+    /// Mark each key's last row in a message, and read each line of a file as a message. The model decides this too.
+    #[arg(skip)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub marks_ends: bool,
 }

@@ -12,6 +12,7 @@ mod json;
 mod layout;
 mod records;
 mod row;
+mod sound;
 mod table;
 mod time;
 
@@ -21,5 +22,6 @@ pub use file::FileReader;
 pub use input::{Input, ReadError};
 pub use layout::{Format, Layout};
 pub use records::RecordWriter;
+pub use sound::{check_rate, read_wav};
 pub use table::{DateOrder, Sheet, Table, TableRow};
 pub use time::TimeUnit;

@@ -1,7 +1,7 @@
 //! Collects the parts of one row, whatever its syntax, and applies the [`Layout`] to them.
 
 use super::{Layout, Message, Refusal, time};
-use crate::data::{DropReason, KeyBuilder, Observation, Stamp, Strings, Time, symbol};
+use crate::data::{DropReason, KeyBuilder, Observation, Sound, Stamp, Strings, Time, symbol};
 
 /// The fields that hold the time when none is named, best first.
 const TIME_FIELDS: [&str; 4] = ["ts", "timestamp", "@timestamp", "time"];
@@ -195,18 +195,19 @@ impl RowBuilder {
             });
             self.key.build([(NAME_LABEL, self.name.as_str())].into_iter().chain(tags))
         } else {
-            // Binary keys are escaped: replacing their bad bytes would make different keys equal.
-            let text = message.key.filter(|key| !key.is_empty()).map(|key| match str::from_utf8(key) {
-                Ok(text) => std::borrow::Cow::Borrowed(text),
-                Err(_) => key.escape_ascii().to_string().into(),
-            });
-            self.key.build(text.as_deref().map(|text| (MESSAGE_KEY_LABEL, text)))
+            message_key(message, &mut self.key)
         };
-        if key.len() > MAX_KEY_BYTES {
-            return Err(Refusal::new(DropReason::TooLarge, format!("the key is over {MAX_KEY_BYTES} bytes")));
-        }
+        check_key(key)?;
         let fragment = is_metric && !(is_sample && keyed_by_name);
-        Ok(Observation { key, stamp, fragment, columns: &self.columns, values: &self.values })
+        Ok(Observation { key, stamp, fragment, ..Observation::new(&self.columns, &self.values) })
+    }
+
+    /// The observation that a message of audio is.
+    pub fn sound<'a>(&'a mut self, sound: Sound<'a>, message: &Message) -> Result<Observation<'a>, Refusal> {
+        let (key, stamp) = (message_key(message, &mut self.key), message.time.map_or(Stamp::Unknown, Stamp::Received));
+        check_key(key)?;
+        let (ends_message, sound) = (self.layout.marks_ends, Some(sound));
+        Ok(Observation { key, stamp, ends_message, sound, ..Observation::new(&[], &[]) })
     }
 
     /// Renames fields to `measurement.field` where the layout calls them so, or joins several measurements.
@@ -228,4 +229,20 @@ impl RowBuilder {
             columns => format!("the row has none of the fields {}", columns.join(", ")),
         }
     }
+}
+
+fn message_key<'a>(message: &Message, key: &'a mut KeyBuilder) -> &'a str {
+    // Binary keys are escaped: replacing their bad bytes would make different keys equal.
+    let text = message.key.filter(|key| !key.is_empty()).map(|key| match str::from_utf8(key) {
+        Ok(text) => std::borrow::Cow::Borrowed(text),
+        Err(_) => key.escape_ascii().to_string().into(),
+    });
+    key.build(text.as_deref().map(|text| (MESSAGE_KEY_LABEL, text)))
+}
+
+fn check_key(key: &str) -> Result<(), Refusal> {
+    if key.len() > MAX_KEY_BYTES {
+        return Err(Refusal::new(DropReason::TooLarge, format!("the key is over {MAX_KEY_BYTES} bytes")));
+    }
+    Ok(())
 }

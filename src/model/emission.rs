@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Categorical, Dirichlet, Gaussians, Moments};
+use super::{Categorical, Dirichlet, Gaussians, Mixtures, Moments};
 use crate::chain::Grid;
 
 /// A distribution of rows for each hidden state.
@@ -42,6 +42,8 @@ pub trait Emission {
 pub enum AnyEmission {
     /// Numbers around a mean.
     Gaussian(Gaussians),
+    /// Numbers around several means.
+    Mixture(Mixtures),
     /// One symbol a row.
     Categorical(Categorical),
 }
@@ -52,6 +54,7 @@ impl Deref for AnyEmission {
     fn deref(&self) -> &Self::Target {
         match self {
             Self::Gaussian(emission) => emission,
+            Self::Mixture(emission) => emission,
             Self::Categorical(emission) => emission,
         }
     }
@@ -61,6 +64,7 @@ impl DerefMut for AnyEmission {
     fn deref_mut(&mut self) -> &mut Self::Target {
         match self {
             Self::Gaussian(emission) => emission,
+            Self::Mixture(emission) => emission,
             Self::Categorical(emission) => emission,
         }
     }
@@ -99,6 +103,8 @@ pub struct Prior {
     pub emission: Dirichlet,
     /// The least variance of each column, given the columns before it.
     pub floors: Vec<f64>,
+    /// Imagined rows that every Gaussian sees around its mean. They must have its shape.
+    pub spread: Option<Moments>,
 }
 
 impl Prior {
@@ -108,7 +114,12 @@ impl Prior {
     /// Symmetric priors of this `concentration`, with floors far below the noise in `sequences`.
     pub fn new(concentration: f64, columns: usize, sequences: &[&[f64]]) -> Self {
         let floors = (0..columns).map(|column| floor(sequences, columns, column)).collect();
-        Self { transitions: Dirichlet::Symmetric(concentration), emission: Dirichlet::Symmetric(concentration), floors }
+        Self {
+            transitions: Dirichlet::Symmetric(concentration),
+            emission: Dirichlet::Symmetric(concentration),
+            floors,
+            spread: None,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::ser::Formatter;
 
+use super::classifier::Classifier;
 use super::{AnyEmission, Hmm, Tagger};
 
 /// The version of the files that this release writes.
@@ -14,11 +15,14 @@ const FORMAT: u32 = 1;
 /// Any model that a file can hold.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
+#[allow(clippy::large_enum_variant, reason = "a process holds a few models")]
 pub enum Model {
     /// A hidden Markov model or a plain Markov chain.
     Hmm(Hmm),
     /// A CRF, MEMM, maximum-entropy or naive Bayes model.
     Tagger(Tagger),
+    /// One HMM for each class of sequences.
+    Classifier(Classifier),
 }
 
 /// Why some parameters or data make no model.
@@ -96,6 +100,7 @@ impl Model {
         match self {
             Self::Hmm(hmm) => hmm.columns(),
             Self::Tagger(tagger) => tagger.columns(),
+            Self::Classifier(classifier) => classifier.columns(),
         }
     }
 
@@ -104,6 +109,7 @@ impl Model {
         match self {
             Self::Hmm(hmm) => hmm.names(),
             Self::Tagger(tagger) => tagger.labels(),
+            Self::Classifier(_) => &[],
         }
     }
 
@@ -112,6 +118,7 @@ impl Model {
         match self {
             Self::Hmm(hmm) => hmm.label.as_deref(),
             Self::Tagger(tagger) => tagger.label.as_deref(),
+            Self::Classifier(_) => None,
         }
     }
 

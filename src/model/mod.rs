@@ -5,6 +5,7 @@
 
 mod accuracy;
 mod categorical;
+pub mod classifier;
 mod dirichlet;
 mod em;
 mod emission;
@@ -12,6 +13,7 @@ mod file;
 mod gaussian;
 mod hmm;
 mod lbfgs;
+mod mixture;
 mod moments;
 mod tagger;
 mod workspace;
@@ -24,6 +26,7 @@ pub use emission::{AnyEmission, Emission, Prior, Tally};
 pub use file::{FileError, Invalid, Model};
 pub use gaussian::Gaussians;
 pub use hmm::{BaumWelch, Fit, Hmm, Training};
+pub use mixture::Mixtures;
 pub use moments::{Covariance, Moments};
 pub use tagger::{Method, Recipe, Tagger, TaggerTraining, Template};
 pub use workspace::Workspace;

@@ -3,6 +3,7 @@
 mod factor;
 mod gaps;
 mod kernels;
+mod shrinkage;
 mod written;
 
 use serde::{Deserialize, Serialize};
@@ -75,9 +76,9 @@ impl Gaussians {
         Factor::of(self.columns, |i, j| self.covariance(state, i, j))
     }
 
-    fn maximise_diagonal(&mut self, state: usize, tally: &Tally, floors: &[f64]) {
+    fn maximise_diagonal(&mut self, state: usize, tally: &Tally, prior: &Prior) {
         let (complete, mut moments) = (&tally.moments[state], Moments::new(1, Covariance::Diag));
-        for (column, &floor) in floors.iter().enumerate() {
+        for (column, &floor) in prior.floors.iter().enumerate() {
             let at = state * self.columns + column;
             moments.clear();
             moments.add_group(complete.weight(), &complete.mean()[column..=column], &complete.scatter()[column..]);
@@ -85,18 +86,20 @@ impl Gaussians {
                 moments.merge(from_incomplete_rows);
             }
             if moments.weight() > LEAST_WEIGHT {
+                shrinkage::shrink(&mut moments, prior, column);
                 (self.means[at], self.covariances[at]) = (moments.mean()[0], moments.variance(0).max(floor));
             }
         }
     }
 
     /// Flooring the variance of each regression is an exact constrained maximum, which adding a ridge is not.
-    fn maximise_full(&mut self, state: usize, moments: &Moments, floors: &[f64]) {
+    fn maximise_full(&mut self, state: usize, mut moments: Moments, prior: &Prior) {
         if moments.weight() <= LEAST_WEIGHT {
             return;
         }
+        shrinkage::shrink(&mut moments, prior, 0);
         let mut factor = Factor::of(self.columns, |i, j| moments.covariance(i, j));
-        for (column, &floor) in floors.iter().enumerate() {
+        for (column, &floor) in prior.floors.iter().enumerate() {
             // A column that is constant but for rounding explains nothing of the later ones.
             if factor.variances[column] < 1e-6 * floor {
                 factor.lower[column + 1..].iter_mut().for_each(|row| row[column] = 0.0);
@@ -192,10 +195,14 @@ impl Emission for Gaussians {
     fn maximise(&mut self, tally: &Tally, prior: &Prior) {
         for state in 0..self.states() {
             match self.shape {
-                Covariance::Diag => self.maximise_diagonal(state, tally, &prior.floors),
-                Covariance::Full => self.maximise_full(state, &tally.moments[state], &prior.floors),
+                Covariance::Diag => self.maximise_diagonal(state, tally, prior),
+                Covariance::Full => self.maximise_full(state, tally.moments[state].clone(), prior),
             }
         }
         self.densities = Densities::of(self);
+    }
+
+    fn log_prior(&self, prior: &Prior) -> f64 {
+        prior.spread.as_ref().map_or(0.0, |imagined| self.log_shrinkage(imagined))
     }
 }

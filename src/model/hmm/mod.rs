@@ -103,6 +103,11 @@ impl Hmm {
         Ok(histories)
     }
 
+    /// The same chain with another emission, of as many states and columns.
+    pub(super) fn with_emission(self, emission: AnyEmission) -> Self {
+        Self { emission, ..self }
+    }
+
     /// The columns that the model observes, in its order.
     pub fn columns(&self) -> &[String] {
         &self.columns

@@ -1,0 +1,76 @@
+//! Mel-frequency cepstral coefficients: the outline of a spectrum in a few numbers that are nearly independent.
+
+use std::f64::consts::PI;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::background::{AUDIBLE, CLEAR, FAR_BELOW, HUSH, PAUSE, TAIL, contrast, power, steady};
+use super::mel::{BANDS, Spectrum, white};
+
+const CEPSTRA: usize = 13;
+/// White noise this far below the loudest frame (30 dB) is added to every sound. Fainter noise of its own then cannot matter.
+const MASK: f64 = 1e-3;
+/// The frames at either end of a recording in which its background is looked for.
+const MARGIN: usize = PAUSE * 3 / 4;
+
+static COSINES: LazyLock<[[f64; CEPSTRA]; BANDS]> = LazyLock::new(|| {
+    let cosine = |band: usize, order: usize| (PI * order as f64 * (band as f64 + 0.5) / BANDS as f64).cos();
+    std::array::from_fn(|band| std::array::from_fn(|order| cosine(band, order) / BANDS as f64))
+});
+
+/// The names of the numbers that [`cepstrum`] gives. The first is the mean log power of the bands.
+pub fn cepstrum_columns() -> Vec<String> {
+    (0..CEPSTRA).map(|order| if order == 0 { "loudness".into() } else { format!("mfcc{order}") }).collect()
+}
+
+/// The coefficients of one frame.
+pub fn cepstrum(frame: &Spectrum) -> [f64; CEPSTRA] {
+    let mut cepstrum = [0.0; CEPSTRA];
+    for (power, cosines) in frame.iter().zip(&*COSINES) {
+        let log = f64::from(((power + HUSH) as f32).ln());
+        cepstrum.iter_mut().zip(cosines).for_each(|(sum, cosine)| *sum += log * cosine);
+    }
+    cepstrum
+}
+
+/// The names of the columns that [`describe`] gives.
+pub fn description_columns() -> Vec<String> {
+    let slopes = cepstrum_columns().into_iter().map(|name| format!("delta_{name}"));
+    cepstrum_columns().into_iter().chain(slopes).collect()
+}
+
+/// Finds the sound in a recording, and returns its frames with their rows end to end: coefficients, then their slopes.
+///
+/// The rows are relative to the loudest frame and free of steady noise, so that neither the microphone's gain nor the
+/// silence around a word changes them. Digital silence has no rows.
+pub fn describe(frames: &[Spectrum], rate: u32) -> (Range<usize>, Vec<f64>) {
+    let noise = background(frames).unwrap_or([0.0; BANDS]);
+    let excess = |frame: &Spectrum| -> Spectrum { std::array::from_fn(|band| (frame[band] - noise[band]).max(0.0)) };
+    let peak = frames.iter().map(|frame| power(&excess(frame))).fold(0.0, f64::max);
+    let is_sound = |frame: &Spectrum| power(&excess(frame)) >= TAIL * peak && contrast(frame, &noise) > AUDIBLE;
+    let Some((first, last)) = frames.iter().position(is_sound).zip(frames.iter().rposition(is_sound)) else {
+        return (0..0, Vec::new());
+    };
+
+    let mask = white(rate).map(|share| share * MASK);
+    let masked = |frame: Spectrum| std::array::from_fn(|band| frame[band] / peak + mask[band]);
+    let cepstra: Vec<_> = frames[first..=last].iter().map(|frame| cepstrum(&masked(excess(frame)))).collect();
+    let mut rows = Vec::with_capacity(2 * CEPSTRA * cepstra.len());
+    for at in 0..cepstra.len() {
+        let near = |offset: isize| &cepstra[at.saturating_add_signed(offset).min(last - first)];
+        rows.extend(near(0));
+        rows.extend((0..CEPSTRA).map(|c| (near(1)[c] - near(-1)[c] + 2.0 * (near(2)[c] - near(-2)[c])) / 10.0));
+    }
+    (first..last + 1, rows)
+}
+
+/// The steady noise at the ends of a recording. A held vowel is steady too, so the noise must either be the same at
+/// both ends or lie far below the sound.
+fn background(frames: &[Spectrum]) -> Option<Spectrum> {
+    let ends = [steady(frames.first_chunk::<MARGIN>()?), steady(frames.last_chunk::<MARGIN>()?)];
+    let peak = frames.iter().map(power).fold(0.0, f64::max);
+    let both = ends[0].zip(ends[1]).and_then(|(before, after)| steady(&[before, after]));
+    let is_behind = |noise: &Spectrum| frames.iter().any(|frame| contrast(frame, noise) > CLEAR);
+    let faint = ends.into_iter().flatten().filter(|noise| power(noise) < FAR_BELOW * peak);
+    both.filter(is_behind).or_else(|| faint.max_by(|a, b| power(a).total_cmp(&power(b))))
+}

@@ -1,0 +1,77 @@
+//! The designs that are worth trying on some data.
+
+use super::{Design, Study, Topology};
+use crate::model::Covariance;
+
+const STATES: [usize; 5] = [1, 3, 5, 8, 16];
+/// A state of a left-to-right model should last this many rows of a typical sequence, at least.
+const ROWS_PER_STATE: usize = 3;
+/// The phases of a word last about 50 ms.
+const FRAMES_PER_PHASE: usize = 5;
+const MOST_COMPONENTS: usize = 8;
+/// Wider data makes full covariances slow, and seldom has the rows for them.
+const MOST_CORRELATED_COLUMNS: usize = 64;
+
+/// The parts of a [`Design`] that the user has fixed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wishes {
+    /// Which states can follow which.
+    pub topology: Option<Topology>,
+    /// The number of hidden states.
+    pub states: Option<usize>,
+    /// Whether columns may be correlated.
+    pub covariance: Option<Covariance>,
+    /// Whether a state has several Gaussians.
+    pub mixture: Option<bool>,
+    /// How many.
+    pub components: Option<usize>,
+}
+
+impl Study<'_> {
+    /// The designs that meet the wishes. For sound, the usual one comes first.
+    pub(super) fn candidates(&self) -> Vec<Design> {
+        let (columns, wishes) = (self.columns.len(), self.wishes);
+        let sequences = self.classes.iter().flat_map(|class| &class.sequences);
+        let mut lengths: Vec<usize> = sequences.map(|values| values.len() / columns).collect();
+        lengths.sort_unstable();
+        let (typical, class_rows) = (lengths[lengths.len() / 2], lengths.iter().sum::<usize>() / self.classes.len());
+
+        let design = |topology, states, covariance, mixture| {
+            let (states, covariance) = (wishes.states.unwrap_or(states), wishes.covariance.unwrap_or(covariance));
+            let rows_per_component = if covariance == Covariance::Diag { 32 } else { 32 + 4 * columns };
+            let affordable = 1 << (class_rows / states / rows_per_component).clamp(1, MOST_COMPONENTS).ilog2();
+            let components = match wishes.mixture {
+                Some(true) => affordable.max(2),
+                None if mixture => affordable,
+                _ => 1,
+            };
+            let topology = wishes.topology.unwrap_or(if states == 1 { Topology::Full } else { topology });
+            Design { topology, states, covariance, components: wishes.components.unwrap_or(components) }
+        };
+        let mut designs = Vec::new();
+        if self.rate.is_some() {
+            // A few more states than fill whole vectors cost as much as eight more.
+            let states = (typical / FRAMES_PER_PHASE).clamp(1, 16);
+            designs.push(design(
+                Topology::LeftToRight,
+                if (6..12).contains(&states) { 8 } else { states },
+                Covariance::Diag,
+                true,
+            ));
+        }
+        let correlated =
+            if (2..=MOST_CORRELATED_COLUMNS).contains(&columns) { Covariance::Full } else { Covariance::Diag };
+        for states in STATES.into_iter().filter(|&states| states == 1 || states * ROWS_PER_STATE <= typical) {
+            for topology in [Topology::LeftToRight, Topology::Full] {
+                for (covariance, mixture) in [(Covariance::Diag, false), (correlated, false), (Covariance::Diag, true)]
+                {
+                    let design = design(topology, states, covariance, mixture);
+                    if !designs.contains(&design) {
+                        designs.push(design);
+                    }
+                }
+            }
+        }
+        designs
+    }
+}
