@@ -1,4 +1,4 @@
-use super::{Change, Key, Reading, Time};
+use super::{Change, Key, Reading, Time, Verdict};
 
 /// One thing said about one series, borrowed from the engine that says it.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +39,15 @@ pub enum Body<'a> {
         learning: bool,
         /// The name of the regime that began, where the model has names.
         name: Option<&'a str>,
+    },
+    /// The label of a sequence that has ended.
+    Class {
+        /// What the classifier said.
+        verdict: &'a Verdict<'a>,
+        /// The index of the sequence's first row.
+        since_index: u64,
+        /// The index of its last.
+        until_index: u64,
     },
 }
 

@@ -15,7 +15,9 @@
 //! assert!(out.starts_with(br#"{"type":"state","stream":"api","key":{"host":"web1"}"#));
 //! ```
 
+mod hearing;
 mod keys;
+mod labeller;
 mod order;
 mod plan;
 mod series;

@@ -43,7 +43,9 @@ pub struct Plan {
 impl Plan {
     /// The layout for this stream's decoder: the user's, with the columns that the model needs.
     pub fn decoding(&self) -> Layout {
-        Layout { columns: self.columns().to_vec(), ..self.layout.clone() }
+        let layout = Layout { columns: self.columns().to_vec(), ..self.layout.clone() };
+        let Some(classifying) = self.settings.classifying() else { return layout };
+        classifying.decoding(layout)
     }
 
     /// The columns of every key, or none if each key's first observation decides.

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::order::{Order, digest};
 use super::worker::{Row, Worker};
-use super::{Emit, Plan, Summary, Totals};
-use crate::data::{Body, DropReason, Key, Observation, Reading, Record, Stamp, Time, or_missing};
+use super::{Emit, Plan, Summary, Totals, hearing};
+use crate::data::{Body, DropReason, Key, Observation, Reading, Record, Sound, Stamp, Time, or_missing};
+use crate::features::sound::{Ear, Plans};
 use crate::regime::{Detector, Workspace};
 
 /// Memory that all keys share. It carries nothing from one row to the next.
@@ -20,6 +21,7 @@ pub(super) struct Scratch {
 pub(super) struct Work {
     values: Vec<f64>,
     detector: Workspace,
+    sound: Plans,
 }
 
 /// What a series borrows from its engine.
@@ -41,6 +43,8 @@ pub struct Series {
     /// A value for each column that has one, while a row waits for more fragments; otherwise empty.
     held: Vec<Option<f64>>,
     held_stamp: Stamp,
+    /// Made for the first audio.
+    ear: Option<Box<Ear>>,
     /// Made for the first observation, which fixes the columns.
     worker: Option<Worker>,
     summary: Summary,
@@ -64,11 +68,11 @@ impl Series {
 
     /// A series for `row`, unless that row could not be its first.
     pub(super) fn new(row: &Observation, plan: &Plan) -> Result<Self, DropReason> {
-        let columns = plan.columns();
-        if (if columns.is_empty() { row.columns } else { columns }).len() > plan.limits.columns {
+        let (columns, own) = (plan.columns(), if row.sound.is_some() { hearing::columns(plan) } else { row.columns });
+        if (if columns.is_empty() { own } else { columns }).len() > plan.limits.columns {
             return Err(DropReason::ColumnLimit);
         }
-        if !row.columns.iter().any(|name| columns.is_empty() || columns.contains(name)) {
+        if !own.iter().any(|name| columns.is_empty() || columns.contains(name)) {
             return Err(DropReason::NoValues);
         }
         Ok(Self {
@@ -77,12 +81,43 @@ impl Series {
             order: Order::default(),
             held: Vec::new(),
             held_stamp: Stamp::Unknown,
+            ear: None,
             worker: None,
             summary: Summary::default(),
         })
     }
 
     pub(super) fn observe(
+        &mut self,
+        row: &Observation,
+        places: &mut Vec<(usize, f64)>,
+        context: &mut Context,
+    ) -> Result<(), DropReason> {
+        let outcome = match row.sound {
+            Some(sound) => self.hear(Some(sound), row.stamp, context),
+            None => self.take(row, places, context),
+        };
+        if row.ends_message {
+            self.finish(context);
+        }
+        outcome
+    }
+
+    /// Observes the rows that `sound` completes or, without it, those that the ear still holds.
+    fn hear(&mut self, sound: Option<Sound>, stamp: Stamp, context: &mut Context) -> Result<(), DropReason> {
+        let Some(mut ear) = self.ear.take().or_else(|| Some(hearing::new_ear(context.plan, sound?))) else {
+            return Ok(());
+        };
+        let (mut plans, mut places, mut outcome) = (std::mem::take(&mut context.work.sound), Vec::new(), Ok(()));
+        hearing::rows(&mut ear, sound, stamp, context.plan, &mut plans, |row| {
+            outcome = self.take(row, &mut places, context)
+        });
+        (self.ear, context.work.sound) = (Some(ear), plans);
+        outcome
+    }
+
+    #[inline]
+    fn take(
         &mut self,
         row: &Observation,
         places: &mut Vec<(usize, f64)>,
@@ -112,6 +147,7 @@ impl Series {
     }
 
     pub(super) fn finish(&mut self, context: &mut Context) {
+        self.hear(None, self.seen.map_or(Stamp::Unknown, Stamp::Received), context).ok();
         self.release(context);
         if let Some(worker) = &mut self.worker {
             let Context { plan, key, totals, emit, .. } = context;
@@ -201,7 +237,7 @@ pub(super) struct Voice<'a, 'e> {
     pub plan: &'a Plan,
     pub columns: &'a [String],
     key: &'a Key,
-    summary: &'a mut Summary,
+    pub summary: &'a mut Summary,
     totals: &'a mut Totals,
     emit: &'a mut Emit<'e>,
 }

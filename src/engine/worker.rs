@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Plan;
+use super::labeller::Labeller;
 use super::series::Voice;
 use crate::data::{Stamp, Time};
 use crate::regime::{self, Detector, Workspace};
@@ -21,11 +22,15 @@ pub(super) enum Worker {
     Online(Box<Detector>),
     /// Keeps the rows, and speaks at the end.
     Hindsight { times: Vec<Option<Time>>, values: Vec<f64> },
+    /// Speaks at the end of each sequence.
+    Labelling(Box<Labeller>),
 }
 
 impl Worker {
     pub fn new(plan: &Plan, columns: &[String]) -> Self {
-        if plan.hindsight {
+        if let Some(classifying) = plan.settings.classifying() {
+            Self::Labelling(Box::new(Labeller::new(classifying)))
+        } else if plan.hindsight {
             Self::Hindsight { times: Vec::new(), values: Vec::new() }
         } else {
             Self::Online(Box::new(Detector::new(&plan.settings, columns)))
@@ -39,6 +44,7 @@ impl Worker {
                     detector.observe(&voice.plan.settings, voice.columns, row.stamp.time(), row.values, workspace);
                 voice.reading(row, reading);
             }
+            Self::Labelling(labeller) => labeller.observe(row, voice),
             Self::Hindsight { times, values } => {
                 times.push(row.stamp.time());
                 values.extend_from_slice(row.values);
@@ -47,6 +53,9 @@ impl Worker {
     }
 
     pub fn finish(&mut self, voice: &mut Voice) {
+        if let Self::Labelling(labeller) = self {
+            return labeller.finish(voice);
+        }
         let Self::Hindsight { times, values } = self else { return };
         let (times, values) = (std::mem::take(times), std::mem::take(values));
         let mut rows = times.iter().zip(values.chunks_exact(voice.columns.len()));

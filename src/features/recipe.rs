@@ -36,6 +36,12 @@ impl Recipe {
         if let Self::Mfcc { rate, .. } = self { Some(*rate) } else { None }
     }
 
+    /// The most rows in a sequence that activity ends.
+    pub fn longest(&self) -> usize {
+        let (Self::Mfcc { longest, .. } | Self::Rows(Stillness { longest, .. })) = self;
+        *longest
+    }
+
     /// The number of values in a row of the feed.
     pub fn width(&self) -> usize {
         if let Self::Rows(stillness) = self { stillness.jitter.len() } else { BANDS }
@@ -56,7 +62,7 @@ impl Recipe {
             Self::Rows(Stillness { pause, longest, .. }) if !(2..*longest).contains(pause) => {
                 "`pause` must be at least 2, and less than `longest`".into()
             }
-            Self::Mfcc { longest, .. } | Self::Rows(Stillness { longest, .. }) if *longest > MAX_SEQUENCE_ROWS => {
+            _ if self.longest() > MAX_SEQUENCE_ROWS => {
                 format!("`longest` must be at most {MAX_SEQUENCE_ROWS}")
             }
             _ => return Ok(()),

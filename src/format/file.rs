@@ -48,8 +48,8 @@ impl FileReader {
             return Ok(Self(Kind::Messages(Box::new(Messages { input, decoder, framing, lines: 0, searched: 0 }))));
         }
         let sheet = Sheet::new(input)?;
-        let labels =
-            if layout.key.is_empty() && sheet.has("sequence") { vec!["sequence".into()] } else { layout.key.clone() };
+        let is_long = sheet.has("sequence") && !layout.symbols.iter().any(|name| name == "sequence");
+        let labels = if layout.key.is_empty() && is_long { vec!["sequence".into()] } else { layout.key.clone() };
         let table = Box::new(sheet.timed_table(layout, &labels)?);
         Ok(Self(Kind::Table { table, labels, key: KeyBuilder::default() }))
     }

@@ -9,8 +9,8 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use super::Refusal;
 use super::decoder::GZIP_MAGIC;
+use super::{Format, Refusal};
 
 const CHUNK_BYTES: usize = 64 << 10;
 const SAMPLE_BYTES: usize = 512 << 10;
@@ -49,28 +49,34 @@ pub struct Input {
 impl Input {
     /// The file at `path`, or standard input for `-`.
     pub fn open(path: &Path) -> io::Result<Self> {
-        Self::open_watched(path, |_| ())
+        Self::open_watched(path, None, |_| ())
     }
 
     /// [`Input::open`], calling `progress` with the number of bytes in each read.
-    pub fn open_watched(path: &Path, progress: impl FnMut(usize) + Send + 'static) -> io::Result<Self> {
+    pub fn open_watched(
+        path: &Path,
+        format: Option<Format>,
+        progress: impl FnMut(usize) + Send + 'static,
+    ) -> io::Result<Self> {
+        // Samples may begin with any bytes, such as those of a byte-order mark.
+        let is_raw = format == Some(Format::PcmS16le);
         if path == "-" {
-            return Ok(Self::start(Watched(io::stdin(), progress), true));
+            return Ok(Self::start(Watched(io::stdin(), progress), true, is_raw));
         }
         let file = File::open(path)?;
         let may_be_live = !file.metadata()?.is_file();
-        Ok(Self::start(Watched(file, progress), may_be_live))
+        Ok(Self::start(Watched(file, progress), may_be_live, is_raw))
     }
 
     /// The contents of a file.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Self {
-        Self::start(io::Cursor::new(bytes), false)
+        Self::start(io::Cursor::new(bytes), false, false)
     }
 
-    fn start(source: impl Read + Send + 'static, may_be_live: bool) -> Self {
+    fn start(source: impl Read + Send + 'static, may_be_live: bool, is_raw: bool) -> Self {
         let (sender, chunks) = crossbeam_channel::bounded(4);
         std::thread::spawn(move || {
-            if let Err(error) = read_chunks(source, |chunk| sender.send(Ok(chunk)).is_ok()) {
+            if let Err(error) = read_chunks(source, is_raw, |chunk| sender.send(Ok(chunk)).is_ok()) {
                 sender.send(Err(error)).ok();
             }
         });
@@ -128,13 +134,14 @@ impl Input {
 }
 
 /// Gives `send` the text of `source` as it arrives, for as long as that returns true.
-fn read_chunks(mut source: impl Read, send: impl Fn(Vec<u8>) -> bool) -> io::Result<()> {
+fn read_chunks(mut source: impl Read, is_raw: bool, send: impl Fn(Vec<u8>) -> bool) -> io::Result<()> {
     let mut magic = Vec::new();
     source.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic)?;
     let source = magic.chain(source);
     let bytes: Box<dyn Read> =
-        if magic == GZIP_MAGIC { Box::new(MultiGzDecoder::new(source)) } else { Box::new(source) };
-    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+        if magic == GZIP_MAGIC && !is_raw { Box::new(MultiGzDecoder::new(source)) } else { Box::new(source) };
+    let mut text =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).bom_sniffing(!is_raw).strip_bom(!is_raw).build(bytes);
     let mut chunk = vec![0; CHUNK_BYTES];
     loop {
         let length = text.read(&mut chunk)?;

@@ -2,7 +2,7 @@
 
 use jiff::fmt::temporal::DateTimePrinter;
 
-use crate::data::{Body, Change, Reading, Record, Time, quote_json};
+use crate::data::{Body, Change, Reading, Record, Time, Verdict, quote_json};
 
 /// Writes records. It remembers the last times that it wrote, and its output does not depend on them.
 #[derive(Debug, Default)]
@@ -18,6 +18,7 @@ impl RecordWriter {
         json.raw(match record.body {
             Body::State { .. } => r#"{"type":"state","stream":"#,
             Body::Change { .. } => r#"{"type":"change","stream":"#,
+            Body::Class { .. } => r#"{"type":"class","stream":"#,
         });
         json.text(record.stream).raw(r#","key":"#).raw(record.key.as_json());
         json.raw(r#","born":"#).raw(self.born.of(record.born));
@@ -26,6 +27,12 @@ impl RecordWriter {
         match record.body {
             Body::State { reading, name } => json.state(reading).name(name),
             Body::Change { change, learning, name } => json.change(change, learning).name(name),
+            Body::Class { verdict, since_index, until_index } => json
+                .raw(r#","since_index":"#)
+                .integer(since_index)
+                .raw(r#","until_index":"#)
+                .integer(until_index)
+                .verdict(verdict),
         }
         .raw("}");
     }
@@ -74,6 +81,17 @@ impl Json<'_> {
             json.raw(r#","share":"#).number(column.share).raw("}");
         });
         self.raw(r#","summary":"#).text(&change.summary)
+    }
+
+    fn verdict(&mut self, verdict: &Verdict) -> &mut Self {
+        match verdict.label {
+            Some(label) => self.raw(r#","label":"#).text(label),
+            None => self.raw(r#","label":null"#),
+        };
+        self.raw(r#","probability":"#).number(verdict.probability);
+        self.raw(r#","log_likelihoods":"#).object(&verdict.log_likelihoods, |json, &(label, log_likelihood)| {
+            json.text(label).raw(":").number(log_likelihood);
+        })
     }
 
     fn name(&mut self, name: Option<&str>) -> &mut Self {

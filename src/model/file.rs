@@ -127,6 +127,7 @@ impl Model {
         match self {
             Self::Hmm(hmm) => matches!(hmm.emission(), AnyEmission::Categorical(_)),
             Self::Tagger(tagger) => tagger.templates().is_some(),
+            Self::Classifier(_) => false,
         }
     }
 }

@@ -1,9 +1,14 @@
 //! What users may set, under the same names in the configuration and on the command line.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
+
+use super::Classifying;
+use crate::features::Segment;
+use crate::model::{FileError, Model};
 
 /// Detector settings as a user writes them. All are optional.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -37,6 +42,9 @@ pub struct Options {
     /// For how much event time a new key is learning and pages nobody [default: 24h]
     #[arg(long, value_name = "DURATION")]
     pub learn_for: Option<SignedDuration>,
+    /// For a classifier, what ends a sequence: activity, message, or the name of a field [default: activity]
+    #[arg(long, value_name = "END")]
+    pub segment: Option<Segment>,
 }
 
 /// How much evidence a change needs.
@@ -54,7 +62,14 @@ pub enum Sensitivity {
 
 /// Why options cannot be used.
 #[derive(Debug, thiserror::Error)]
-pub enum SettingsError {}
+pub enum SettingsError {
+    /// The model file is unusable.
+    #[error(transparent)]
+    Model(#[from] FileError),
+    /// The options make no sense, alone or together.
+    #[error("{0}")]
+    Invalid(String),
+}
 
 /// Checked options with the model that they name, shared by all keys of a stream.
 ///
@@ -62,31 +77,39 @@ pub enum SettingsError {}
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     options: Options,
+    classifying: Option<Arc<Classifying>>,
 }
 
 impl Settings {
     /// Checks `options` and reads the model file that they name.
     pub fn load(options: Options) -> Result<Self, SettingsError> {
-        Ok(Self { options })
+        let model = options.model.as_deref().map(Model::read).transpose()?;
+        let classifying = Classifying::of(model.as_ref(), &options).map_err(SettingsError::Invalid)?.map(Arc::new);
+        Ok(Self { options, classifying })
+    }
+
+    /// The classifier and its segments, if the model is one. Keys then have no [`Detector`](super::Detector).
+    pub fn classifying(&self) -> Option<&Classifying> {
+        self.classifying.as_deref()
     }
 
     /// The columns that a given model needs, in its order.
     pub fn columns(&self) -> Option<&[String]> {
-        None
+        self.classifying().map(|classifying| &classifying.columns[..])
     }
 
     /// The name that a given model has for `state`.
-    pub fn state_name(&self, _state: u32) -> Option<&str> {
-        None
+    pub fn state_name(&self, state: u32) -> Option<&str> {
+        self.classifying()?.label(state)
     }
 
     /// Whether detectors that ran under `earlier` can carry on under these settings.
     pub fn can_continue(&self, earlier: &Self) -> bool {
-        self.options.model == earlier.options.model
+        self.options.model == earlier.options.model && self.classifying == earlier.classifying
     }
 
     /// The most heap that one key with so many columns takes.
     pub fn bytes_per_key(&self, columns: usize) -> usize {
-        8192 * columns
+        self.classifying().map_or(8192 * columns, Classifying::bytes_per_key)
     }
 }

@@ -7,7 +7,7 @@ use crossbeam_channel::Sender;
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
-use crate::data::{DropReason, Observation, Stamp};
+use crate::data::{DropReason, Encoding, Observation, Sound, Stamp};
 use crate::format::Refusal;
 
 /// The size of the batches that are not cut by the input.
@@ -33,6 +33,9 @@ pub struct Entry {
     pub series: usize,
     stamp: Stamp,
     fragment: bool,
+    ends_message: bool,
+    /// The parts of a [`Sound`].
+    sound: Option<Box<(u32, Encoding, Vec<u8>)>>,
     key: Range<usize>,
     columns: Range<usize>,
     values_from: usize,
@@ -40,17 +43,19 @@ pub struct Entry {
 
 impl Entry {
     pub fn is_end(&self) -> bool {
-        self.columns.is_empty()
+        self.columns.is_empty() && self.sound.is_none()
     }
 }
 
 impl Batch {
     #[inline]
-    pub fn row(&self, entry: &Entry) -> Observation<'_> {
+    pub fn row<'a>(&'a self, entry: &'a Entry) -> Observation<'a> {
         Observation {
             key: &self.keys[entry.key.clone()],
             stamp: entry.stamp,
             fragment: entry.fragment,
+            ends_message: entry.ends_message,
+            sound: entry.sound.as_deref().map(|&(rate, encoding, ref bytes)| Sound { rate, encoding, bytes }),
             columns: &self.columns[entry.columns.clone()],
             values: &self.values[entry.values_from..][..entry.columns.len()],
         }
@@ -74,7 +79,18 @@ impl Batch {
             }
         };
         let (stamp, fragment, values_from) = (row.stamp, row.fragment, self.values.len());
-        self.entries.push(Entry { line, series, stamp, fragment, key, columns, values_from });
+        let sound = row.sound.map(|sound| Box::new((sound.rate, sound.encoding, sound.bytes.to_vec())));
+        self.entries.push(Entry {
+            line,
+            series,
+            stamp,
+            fragment,
+            ends_message: row.ends_message,
+            sound,
+            key,
+            columns,
+            values_from,
+        });
         self.values.extend_from_slice(row.values);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::labels::Labelled;
 use crate::data::{Body, Change, Key, Record, Time};
 use crate::model::{Covariance, Moments};
 use crate::plot::Timeline;
@@ -18,6 +19,7 @@ pub struct History {
     pub rows: u64,
     pub regimes: BTreeMap<u32, Regime>,
     pub changes: Vec<Announcement>,
+    pub sequences: Vec<Labelled>,
     pub timeline: Option<Timeline>,
     /// For each column: its last value, and how often it rose and fell.
     trends: Vec<(f64, u64, u64)>,
@@ -50,6 +52,7 @@ impl History {
             rows: 0,
             regimes: BTreeMap::new(),
             changes: Vec::new(),
+            sequences: Vec::new(),
             timeline: plots.then(|| Timeline::new(first.columns)),
             trends: vec![(f64::NAN, 0, 0); first.columns.len()],
             state: 0,
@@ -75,6 +78,7 @@ impl History {
                     self.credit(self.rows - WAITING_ROWS as u64);
                 }
             }
+            Body::Class { .. } => self.sequences.extend(Labelled::of(record)),
             Body::Change { change, learning, .. } => {
                 self.credit(change.since_index);
                 self.enter(change.to);

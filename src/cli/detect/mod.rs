@@ -6,6 +6,7 @@
 mod drops;
 mod feed;
 mod history;
+mod labels;
 mod picture;
 mod pipeline;
 mod report;
@@ -26,12 +27,13 @@ const EXAMPLES: &str = "\
 Examples:
   regimed detect cpu.csv --plot cpu.svg
   regimed detect hosts.csv --key host --columns latency_ms,errors
+  regimed detect meeting.wav --model words.json
   tail -f metrics.jsonl | regimed detect - --emit changes";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A table such as CSV, JSON or line protocol, gzipped or not; - is standard input
+    /// A table such as CSV, JSON, line protocol or WAV, gzipped or not; - is standard input
     file: PathBuf,
     /// Print these records, one JSON object to a line, in place of the report
     #[arg(long, value_enum, value_name = "RECORDS")]
@@ -58,6 +60,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let settings = Settings::load(args.detector)?;
     let plan =
         Plan { stream: args.stream, layout: args.layout, settings, hindsight: args.hindsight, ..Plan::default() };
+    plan.check_sound().map_err(anyhow::Error::msg)?;
+    let is_classifier = plan.settings.classifying().is_some();
+    anyhow::ensure!(!is_classifier || args.plot.is_none(), "--plot draws regimes, and the model is a classifier");
     let name = if args.file == *"-" { "standard input".into() } else { args.file.display().to_string() };
     let source = source::file(&args.file, &plan).with_context(|| name.clone())?;
     let wanted = Wanted { records: args.emit, plot: args.plot.is_some() };

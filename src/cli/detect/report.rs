@@ -13,6 +13,9 @@ const MAX_STEADY_KEYS: usize = 20;
 const SECONDS_PER_DAY: f64 = 86_400.0;
 
 pub fn write(histories: &[History], settings: &Settings, out: &mut impl Write) -> io::Result<()> {
+    if let Some(classifying) = settings.classifying() {
+        return super::labels::write(histories, classifying, out);
+    }
     let is_shown = |history: &&History| histories.len() <= MAX_STEADY_KEYS || !history.changes.is_empty();
     for history in histories.iter().filter(is_shown) {
         heading(history, out)?;
@@ -112,12 +115,12 @@ fn name(state: u32, settings: &Settings) -> String {
     settings.state_name(state).map_or_else(|| state.to_string(), str::to_owned)
 }
 
-fn clock(time: Time) -> String {
+pub fn clock(time: Time) -> String {
     time.timestamp().strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
 /// Writes rows in aligned columns, those in `numeric` to the right, and then an empty line.
-fn table(rows: &[Vec<String>], numeric: std::ops::Range<usize>, out: &mut impl Write) -> io::Result<()> {
+pub fn table(rows: &[Vec<String>], numeric: std::ops::Range<usize>, out: &mut impl Write) -> io::Result<()> {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
     for row in rows {

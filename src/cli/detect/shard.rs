@@ -21,6 +21,7 @@ impl Emit {
         let kind = match record.body {
             Body::State { .. } => Self::States,
             Body::Change { .. } => Self::Changes,
+            Body::Class { .. } => Self::Classes,
         };
         self == kind || self == Self::All
     }

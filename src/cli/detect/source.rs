@@ -20,7 +20,7 @@ pub fn file(path: &Path, plan: &Plan) -> anyhow::Result<Source> {
         _ => ProgressBar::hidden(),
     };
     let watcher = bar.clone();
-    let input = Input::open_watched(path, move |bytes| watcher.inc(bytes as u64))?;
+    let input = Input::open_watched(path, plan.layout.format, move |bytes| watcher.inc(bytes as u64))?;
     let mut reader = FileReader::new(input, &plan.decoding())?;
     if let Some(table) = reader.table() {
         bar.suspend(|| eprintln!("regimed: {}", table.description()));

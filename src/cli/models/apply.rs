@@ -24,6 +24,9 @@ pub struct ModelArgs {
 impl ModelArgs {
     pub fn read(&self) -> Result<(Model, Dataset)> {
         let model = Model::read(&self.model)?;
+        if let Model::Classifier(_) = model {
+            bail!("{} is a classifier, which labels whole sequences: use `classify`", self.model.display());
+        }
         let data = Dataset::read(&self.data, Want::Like(&model))?;
         check_symbols(&model, &data)?;
         Ok((model, data))

@@ -75,6 +75,7 @@ pub fn best_paths(model: &Model, data: &Dataset) -> Result<Vec<usize>> {
         let path = match model {
             Model::Hmm(hmm) => hmm.viterbi(data.values(rows), workspace),
             Model::Tagger(tagger) => Some(tagger.viterbi(data.values(rows), workspace)),
+            Model::Classifier(_) => unreachable!("reading refuses a classifier"),
         };
         states.extend(
             path.with_context(|| format!("the model cannot produce sequence {name}: every path has probability 0"))?,
@@ -94,6 +95,7 @@ fn for_each_record(
         let posteriors: &Grid = match model {
             Model::Hmm(hmm) => hmm.posteriors(data.values(rows), workspace).expect("the sequence has a path"),
             Model::Tagger(tagger) => tagger.posteriors(data.values(rows), workspace),
+            Model::Classifier(_) => unreachable!("reading refuses a classifier"),
         };
         for (index, &state) in states[rows.clone()].iter().enumerate() {
             let (sequence, name, posterior) = (SequenceName(sequence), model.names().get(state), posteriors.row(index));

@@ -32,6 +32,7 @@ pub fn run(args: &Args) -> Result<()> {
         let log_likelihood = match &model {
             Model::Hmm(hmm) => hmm.log_likelihood(data.values(rows), workspace),
             Model::Tagger(tagger) => tagger.log_likelihood(data.values(rows), &labels[rows.clone()], workspace),
+            Model::Classifier(_) => unreachable!("reading refuses a classifier"),
         };
         if args.json {
             write_json(&mut out, &Record { sequence: SequenceName(name), rows: rows.len(), log_likelihood })?;

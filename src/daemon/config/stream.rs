@@ -122,6 +122,7 @@ impl Publish {
         match body {
             Body::State { .. } => self.states.as_deref(),
             Body::Change { .. } => self.changes.as_deref(),
+            Body::Class { .. } => self.classes.as_deref(),
         }
     }
 
