@@ -6,6 +6,7 @@
 mod conll;
 mod decoder;
 mod file;
+mod framing;
 mod influx;
 mod input;
 mod json;

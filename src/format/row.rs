@@ -4,7 +4,7 @@ use super::{Layout, Message, Refusal, time};
 use crate::data::{DropReason, KeyBuilder, Observation, Sound, Stamp, Strings, Time, symbol};
 
 /// The fields that hold the time when none is named, best first.
-const TIME_FIELDS: [&str; 4] = ["ts", "timestamp", "@timestamp", "time"];
+pub(super) const TIME_FIELDS: [&str; 4] = ["ts", "timestamp", "@timestamp", "time"];
 /// The label that holds a measurement's name, and the one that a tag of that name moves to.
 const NAME_LABEL: &str = "name";
 const NAME_TAG_LABEL: &str = "name_tag";

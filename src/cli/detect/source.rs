@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::feed::Feed;
 use crate::engine::Plan;
-use crate::format::{FileReader, Input, Table};
+use crate::format::{FileReader, Input};
 
 /// A shorter file is read before a bar could be.
 const BYTES_WORTH_A_BAR: u64 = 16 << 20;
@@ -22,15 +22,13 @@ pub fn file(path: &Path, plan: &Plan) -> anyhow::Result<Source> {
     let watcher = bar.clone();
     let input = Input::open_watched(path, plan.layout.format, move |bytes| watcher.inc(bytes as u64))?;
     let mut reader = FileReader::new(input, &plan.decoding())?;
-    if let Some(table) = reader.table() {
-        bar.suspend(|| eprintln!("regimed: {}", table.description()));
-    }
+    bar.suspend(|| eprintln!("regimed: {}", reader.description()));
     Ok(Box::new(move |feed| {
         while reader.read_some(|line, row| feed.push(line, row))? {
             feed.flush()?;
         }
         bar.finish_and_clear();
-        if let Some(warning) = reader.table().and_then(Table::warning) {
+        if let Some(warning) = reader.warning() {
             eprintln!("regimed: warning: {warning}");
         }
         Ok(())

@@ -46,7 +46,7 @@ pub struct Sheet {
 impl Sheet {
     /// Finds the separator and the header.
     pub fn new(mut input: Input) -> Result<Self, ReadError> {
-        let text = input.sample(|lines| Shape::find(lines).is_some_and(|shape| shape.has_values()))?;
+        let text = input.sample(looks_like_table)?;
         ensure_text(text)?;
         let shape = Shape::find(text).ok_or_else(|| ReadError::File("the file is empty".into()))?;
         let width = shape.names.len();
@@ -132,9 +132,15 @@ impl Sheet {
     }
 }
 
-fn list<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
+/// Whether `lines` have a column of numbers or dates.
+pub(super) fn looks_like_table(lines: &[u8]) -> bool {
+    Shape::find(lines).is_some_and(|shape| shape.has_values())
+}
+
+pub(super) fn list<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
     let more = names.len().saturating_sub(MAX_LISTED);
     let listed = names.take(MAX_LISTED).map(String::as_str).collect::<Vec<_>>().join(", ");
+    let listed = listed.replace(char::is_control, " ");
     if more > 0 { format!("{listed} and {more} more") } else { listed }
 }
 

@@ -1,0 +1,11 @@
+//! Reading input, the engine, and `regimed detect`.
+
+mod command;
+mod decoders;
+mod engine;
+mod mutations;
+mod plot;
+mod rows;
+#[path = "../support/mod.rs"]
+mod support;
+mod tables;
