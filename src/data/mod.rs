@@ -1,6 +1,7 @@
 //! The plain types that every layer shares.
 
 mod drops;
+pub mod duration;
 mod key;
 mod observation;
 mod reading;

@@ -98,7 +98,8 @@ fn guess_format(start: &[u8]) -> Option<Format> {
         let text = String::from_utf8_lossy(start);
         let lines: Vec<_> = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).take(8).collect();
         let matches = lines.iter().filter(|line| influx::is_line(line)).count();
-        (matches > 0 && 2 * matches >= lines.len()).then_some(Format::Influx)
+        // The first row may have line feeds in a string.
+        (influx::is_line(&text) || 2 * matches >= lines.len().max(1)).then_some(Format::Influx)
     })
 }
 

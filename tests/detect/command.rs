@@ -53,7 +53,13 @@ fn records_have_the_documented_fields() {
 #[test]
 fn every_format_gives_the_same_records() {
     let scratch = scratch(3, 300);
-    let expected = scratch.succeeds("detect in.csv --key host --emit all").0;
+    // A key's first row waits for more fragments, so keys may take turns differently.
+    let records = |file: &str| {
+        let mut records = scratch.records(&format!("detect {file} --key host --emit all"));
+        records.sort_by_key(|record| record["key"].to_string());
+        records
+    };
+    let expected = records("in.csv");
     for line in [
         r#"{"ts":TIME,"host":"HOST","latency":VALUE}"#,
         "api,host=HOST latency=VALUE TIME000000000",
@@ -67,7 +73,7 @@ fn every_format_gives_the_same_records() {
                 .fold(format!("{line}\n"), |line, (slot, cell)| line.replace(slot, cell))
         };
         scratch.write("other", scratch.read("in.csv").lines().skip(1).map(fill).collect::<String>());
-        assert!(scratch.succeeds("detect other --key host --emit all").0 == expected, "{line}");
+        assert!(records("other") == expected, "{line}");
     }
 }
 
