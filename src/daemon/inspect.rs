@@ -66,6 +66,9 @@ pub struct Findings {
 /// Logs in and looks for what `stream` needs. It creates nothing.
 pub fn connect(config: &Config, stream: &StreamConfig) -> Result<Findings> {
     let mut findings = Findings::default();
+    if let Source::Prometheus(source) = &stream.source {
+        findings.notes = super::prometheus::try_queries(source, &stream.plan)?;
+    }
     let Some(kafka) = config.kafka.as_ref().filter(|_| stream.uses_kafka()) else { return Ok(findings) };
     let topics = Topics::new(&Cluster::new(kafka.clone()))?;
     if let Some(source) = stream.kafka() {

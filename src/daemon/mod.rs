@@ -10,6 +10,7 @@ mod inspect;
 mod kafka;
 mod local;
 mod metrics;
+pub mod prometheus;
 mod roster;
 mod stream;
 mod task;
@@ -73,7 +74,7 @@ impl Shared {
 pub struct Daemon {
     // In the order in which they must end.
     server: Runtime,
-    /// The unit of each stream that has a local journal.
+    /// The unit of each stream that has a local journal, and its poller if it has one.
     local_units: Vec<(Arc<Stream>, Task)>,
     kafka: Option<Kafka>,
     shared: Arc<Shared>,
@@ -192,7 +193,8 @@ impl Daemon {
         drop(ended);
         for stream in streams {
             if self.local_units.iter().all(|(running, _)| !Arc::ptr_eq(stream, running)) {
-                self.local_units.extend(local::start(stream, &self.shared.workers).map(|task| (stream.clone(), task)));
+                let tasks = [local::start, prometheus::start].map(|start| start(stream, &self.shared.workers));
+                self.local_units.extend(tasks.into_iter().flatten().map(|task| (stream.clone(), task)));
             }
         }
     }

@@ -37,6 +37,7 @@ drop_reasons! {
     Repeat = "repeat", "the row repeats the time and values of one already observed";
     KeyLimit = "key_limit", "the stream has as many keys as its limit allows";
     ColumnLimit = "column_limit", "the row has more columns than the limit allows";
+    Ambiguous = "ambiguous", "several series have the same key";
 }
 
 /// A count for each [`DropReason`].

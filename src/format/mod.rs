@@ -23,6 +23,7 @@ pub use file::FileReader;
 pub use input::{Input, ReadError};
 pub use layout::{Format, Layout};
 pub use records::RecordWriter;
+pub use row::metric_labels;
 pub use sound::{check_rate, read_wav};
 pub use table::{DateOrder, Sheet, Table, TableRow};
 pub use time::TimeUnit;

@@ -13,6 +13,15 @@ const MESSAGE_KEY_LABEL: &str = "key";
 const MAX_FIELDS: usize = 1024;
 const MAX_KEY_BYTES: usize = 4096;
 
+/// The labels of a metric's key: its name, and then its tags.
+pub fn metric_labels<'a>(
+    name: &'a str,
+    tags: impl Iterator<Item = (&'a str, &'a str)>,
+) -> impl Iterator<Item = (&'a str, &'a str)> {
+    let tags = tags.map(|(tag, value)| (if tag == NAME_LABEL { NAME_TAG_LABEL } else { tag }, value));
+    [(NAME_LABEL, name)].into_iter().chain(tags)
+}
+
 /// A field's value, not yet parsed.
 #[derive(Clone, Copy)]
 pub(super) enum Value<'a> {
@@ -189,11 +198,7 @@ impl RowBuilder {
             self.tag_order.extend(0..self.tag_names.len());
             self.tag_order.sort_unstable_by_key(|&at| tag(at));
             self.tag_order.dedup_by_key(|&mut at| tag(at).0);
-            let tags = self.tag_order.iter().map(|&at| match tag(at) {
-                (NAME_LABEL, value) => (NAME_TAG_LABEL, value),
-                other => other,
-            });
-            self.key.build([(NAME_LABEL, self.name.as_str())].into_iter().chain(tags))
+            self.key.build(metric_labels(&self.name, self.tag_order.iter().map(|&at| tag(at))))
         } else {
             message_key(message, &mut self.key)
         };

@@ -2,7 +2,7 @@
 
 use anyhow::{bail, ensure};
 
-use super::feed::Batch;
+use super::feed::{Batch, NO_LINE};
 use super::shard::Output;
 use crate::data::{DropCounts, DropReason};
 
@@ -22,7 +22,8 @@ impl Drops {
         for (line, reason, detail) in drops {
             if self.counts.get(reason) == 0 && reason != DropReason::Unselected {
                 let detail = detail.cloned().unwrap_or_else(|| reason.to_string());
-                eprintln!("regimed: warning: line {line} dropped: {detail}");
+                let row = if line == NO_LINE { "a row".into() } else { format!("line {line}") };
+                eprintln!("regimed: warning: {row} dropped: {detail}");
             }
             self.counts.add(reason);
         }

@@ -10,6 +10,8 @@ use indexmap::IndexSet;
 use crate::data::{DropReason, Encoding, Observation, Sound, Stamp};
 use crate::format::Refusal;
 
+/// The line of a row that does not come from a file.
+pub const NO_LINE: u64 = 0;
 /// The size of the batches that are not cut by the input.
 const BATCH_ROWS: usize = 4096;
 /// Finishing a key may print all its records at once.
@@ -157,7 +159,7 @@ impl Feed {
             if series % BATCH_KEYS == 0 {
                 self.flush()?;
             }
-            self.batch.push(0, series, &Observation { key, ..Observation::new(&[], &[]) });
+            self.batch.push(NO_LINE, series, &Observation { key, ..Observation::new(&[], &[]) });
         }
         self.flush()
     }

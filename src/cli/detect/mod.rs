@@ -1,4 +1,4 @@
-//! `regimed detect`: a backtest on a file.
+//! `regimed detect`: a backtest on a file or on Prometheus's history.
 //!
 //! One thread reads and batches rows ([`feed`]), one for each core runs an engine on its share of the keys
 //! ([`shard`]), and the main thread prints their output in the order of the input ([`pipeline`]).
@@ -9,6 +9,7 @@ mod history;
 mod labels;
 mod picture;
 mod pipeline;
+mod plan;
 mod report;
 mod shard;
 mod source;
@@ -17,10 +18,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
+use jiff::SignedDuration;
 
-use crate::engine::Plan;
+use crate::data::duration;
 use crate::format::Layout;
-use crate::regime::{Options, Settings};
+use crate::regime::Options;
 use shard::{Emit, Wanted};
 
 const EXAMPLES: &str = "\
@@ -28,13 +30,15 @@ Examples:
   regimed detect cpu.csv --plot cpu.svg
   regimed detect hosts.csv --key host --columns latency_ms,errors
   regimed detect meeting.wav --model words.json
+  regimed detect --config regimed.toml --stream nodes --since 14d
   tail -f metrics.jsonl | regimed detect - --emit changes";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A table such as CSV, JSON, line protocol or WAV, gzipped or not; - is standard input
-    file: PathBuf,
+    #[arg(required_unless_present = "since")]
+    file: Option<PathBuf>,
     /// Print these records, one JSON object to a line, in place of the report
     #[arg(long, value_enum, value_name = "RECORDS")]
     emit: Option<Emit>,
@@ -47,9 +51,15 @@ pub struct Args {
     /// Put the rows in time order first. Holds the input in memory
     #[arg(long)]
     sort: bool,
-    /// The stream's name in records
-    #[arg(long, value_name = "NAME", default_value = "default")]
-    stream: String,
+    /// Take the settings of a stream in this configuration. Flags override them
+    #[arg(long, short, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The stream in the configuration, and its name in records
+    #[arg(long, value_name = "NAME")]
+    stream: Option<String>,
+    /// Read so much of the stream's Prometheus history in place of a file, such as 14d
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse, requires = "config", conflicts_with = "file")]
+    since: Option<SignedDuration>,
     #[command(flatten)]
     layout: Layout,
     #[command(flatten)]
@@ -57,14 +67,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let settings = Settings::load(args.detector)?;
-    let plan =
-        Plan { stream: args.stream, layout: args.layout, settings, hindsight: args.hindsight, ..Plan::default() };
-    plan.check_sound().map_err(anyhow::Error::msg)?;
+    let stream = plan::configured_stream(&args)?;
+    let plan = plan::plan(&args, stream.as_ref())?;
     let is_classifier = plan.settings.classifying().is_some();
     anyhow::ensure!(!is_classifier || args.plot.is_none(), "--plot draws regimes, and the model is a classifier");
-    let name = if args.file == *"-" { "standard input".into() } else { args.file.display().to_string() };
-    let source = source::file(&args.file, &plan).with_context(|| name.clone())?;
+    let (name, source) = match (&args.file, stream.as_ref().zip(args.since)) {
+        (Some(path), _) if path == "-" => ("standard input".into(), source::file(path, &plan)),
+        (Some(path), _) => (path.display().to_string(), source::file(path, &plan)),
+        (None, Some((stream, span))) => (format!("stream {}", stream.name), source::history(stream, &plan, span)),
+        (None, None) => unreachable!("clap requires one of them"),
+    };
+    let source = source.context(name.clone())?;
     let wanted = Wanted { records: args.emit, plot: args.plot.is_some() };
     let histories = pipeline::run(source, &plan, wanted, args.sort).context(name.clone())?;
     if let Some(path) = &args.plot {

@@ -1,15 +1,22 @@
 //! Where a backtest's rows come from.
 
+use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use jiff::SignedDuration;
 
-use super::feed::Feed;
+use super::feed::{Feed, NO_LINE};
+use crate::daemon::config::{self, StreamConfig};
+use crate::daemon::prometheus::Pager;
+use crate::data::Stamp;
 use crate::engine::Plan;
 use crate::format::{FileReader, Input};
 
 /// A shorter file is read before a bar could be.
 const BYTES_WORTH_A_BAR: u64 = 16 << 20;
+const RETRIES: u32 = 5;
 
 /// Pushes all its rows into a feed, on a thread of its own.
 pub type Source = Box<dyn FnOnce(&mut Feed) -> anyhow::Result<()> + Send>;
@@ -35,7 +42,41 @@ pub fn file(path: &Path, plan: &Plan) -> anyhow::Result<Source> {
     }))
 }
 
-pub fn progress_bar(length: u64) -> ProgressBar {
+/// The last `span` of a Prometheus stream.
+pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyhow::Result<Source> {
+    let config::Source::Prometheus(source) = &stream.source else {
+        anyhow::bail!("--since needs a Prometheus source; for any other, name a FILE of its rows");
+    };
+    let mut pager = Pager::new(source, plan)?;
+    let (first, last) = (pager.cursor_before(span), pager.latest_step());
+    Ok(Box::new(move |feed| {
+        let (bar, mut cursor, mut failures) = (progress_bar((last - first) as u64), first, 0);
+        let mut warned = BTreeSet::new();
+        while cursor < last {
+            let mut page = match pager.next(cursor, last, || false) {
+                Ok(page) => page.expect("it is never given up"),
+                // A server that has answered before deserves patience.
+                Err(error) if failures == RETRIES || cursor == first && failures > 0 => return Err(error),
+                Err(_) => {
+                    std::thread::sleep(Duration::from_millis(500 << failures));
+                    failures += 1;
+                    continue;
+                }
+            };
+            for warning in page.warnings.difference(&warned) {
+                bar.suspend(|| eprintln!("regimed: Prometheus warns: {warning:?}"));
+            }
+            warned.append(&mut page.warnings);
+            (cursor, failures) = (page.last_step, 0);
+            page.rows(Stamp::Stated, |row| feed.push(NO_LINE, row));
+            feed.flush()?;
+            bar.set_position((cursor - first) as u64);
+        }
+        Ok(())
+    }))
+}
+
+fn progress_bar(length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {percent}%, {eta} left").expect("the template is valid");
     ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
 }

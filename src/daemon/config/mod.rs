@@ -1,6 +1,7 @@
 //! The configuration file.
 
 mod document;
+mod prometheus;
 mod route;
 mod secret;
 mod stream;
@@ -13,6 +14,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
+pub use self::prometheus::PrometheusSource;
 pub use route::Route;
 pub use secret::Secret;
 pub use stream::{HttpSource, KafkaSource, Publish, Source, Start, StreamConfig, StreamLimits};

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 use serde::Deserialize;
 
+use super::PrometheusSource;
 use crate::data::Body;
 use crate::engine::{Limits, Plan};
 use crate::format::{Format, Layout, TimeUnit};
@@ -21,6 +22,8 @@ pub struct StreamConfig {
     pub publish: Publish,
     /// The bounds on what it takes and holds.
     pub limits: StreamLimits,
+    /// Its `detector` table as written.
+    pub detector: Options,
     /// What decides its records, for the stream as a whole.
     pub plan: Plan,
 }
@@ -55,6 +58,8 @@ pub enum Source {
     Kafka(KafkaSource),
     /// `POST /streams/NAME/observations`.
     Http(HttpSource),
+    /// Range queries.
+    Prometheus(PrometheusSource),
 }
 
 /// A source of the kind `kafka`.
@@ -174,16 +179,17 @@ impl StreamConfig {
         let (format, selected) = match &source {
             Source::Kafka(source) => (source.format, &source.measurements),
             Source::Http(source) => (source.format, &source.measurements),
+            Source::Prometheus(_) => (None, &Vec::new()),
         };
         measurements.extend_from_slice(selected);
         let plan = Plan {
             stream: name.clone(),
             layout: Layout { format, key, time, time_unit, columns, measurements, ..Layout::default() },
-            settings: Settings::load(detector).context("`detector`")?,
+            settings: Settings::load(detector.clone()).context("`detector`")?,
             limits: Limits { keys: limits.keys, columns: limits.columns, idle: limits.idle },
             ..Plan::default()
         };
-        let config = Self { name, source, publish, limits, plan };
+        let config = Self { name, source, publish, limits, detector, plan };
         config.validate()?;
         Ok(config)
     }
@@ -195,6 +201,9 @@ impl StreamConfig {
             ensure_name("`topic`", &source.topic, 249)?;
             ensure!(self.publish.topics().all(|topic| topic != source.topic), "it would publish to the topic it reads");
             ensure!(!source.merge_wait.is_negative(), "`merge_wait` is negative");
+        }
+        if let Source::Prometheus(source) = &self.source {
+            source.validate(&self.plan)?;
         }
         let StreamLimits { keys, columns, idle, message_bytes, journal_bytes, .. } = self.limits;
         ensure!(

@@ -75,7 +75,6 @@ impl Journal {
     }
 
     /// The cursor that was last appended.
-    #[expect(dead_code, reason = "for polling sources")]
     pub fn cursor(&self) -> Result<Option<i64>> {
         Ok(self.load()?.cursor)
     }

@@ -1,0 +1,73 @@
+//! A source of the kind `prometheus`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use jiff::SignedDuration;
+use serde::Deserialize;
+
+use super::Secret;
+use crate::data::duration;
+use crate::engine::Plan;
+
+/// Queries that are polled on a grid of steps.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PrometheusSource {
+    /// The server, without `/api/v1`. It may hold a user and password.
+    pub url: Secret,
+    /// The query of a stream with one column.
+    pub query: Option<String>,
+    /// A query for each column.
+    #[serde(default)]
+    pub queries: BTreeMap<String, String>,
+    /// The time from one row to the next.
+    #[serde(default = "default_step", deserialize_with = "duration::deserialize")]
+    pub step: SignedDuration,
+    #[serde(default, deserialize_with = "duration::deserialize")]
+    delay: Option<SignedDuration>,
+    /// How much history a new stream learns from.
+    #[serde(default = "default_backfill", deserialize_with = "duration::deserialize")]
+    pub backfill: SignedDuration,
+    /// Headers for every request, such as `X-Scope-OrgID`.
+    #[serde(default)]
+    pub headers: BTreeMap<String, Secret>,
+    /// A bearer token.
+    pub token: Option<Secret>,
+    /// PEM certificates to trust beside the system's.
+    pub ca_file: Option<PathBuf>,
+}
+
+/// Prometheus's own default between scrapes. A shorter step would repeat values.
+fn default_step() -> SignedDuration {
+    SignedDuration::from_mins(1)
+}
+
+fn default_backfill() -> SignedDuration {
+    SignedDuration::from_hours(24)
+}
+
+impl PrometheusSource {
+    /// How far behind the clock polls stay, since a sample arrives after its time.
+    pub fn delay(&self) -> SignedDuration {
+        self.delay.unwrap_or(self.step.saturating_mul(2).min(SignedDuration::from_mins(1)))
+    }
+
+    pub(super) fn validate(&self, plan: &Plan) -> Result<()> {
+        ensure!(self.query.is_some() == self.queries.is_empty(), "the source needs either `query` or `queries`");
+        let is_on_grid = self.step.is_positive() && self.step.subsec_nanos() % 1_000_000 == 0;
+        ensure!(is_on_grid, "`step` must be a whole number of milliseconds, above 0");
+        let layout = &plan.layout;
+        ensure!(
+            layout.time.is_none() && layout.time_unit.is_none() && layout.measurements.is_empty(),
+            "`time`, `time_unit` and `measurements` do not apply to a Prometheus source"
+        );
+        if self.query.is_some() {
+            ensure!(plan.columns().len() <= 1, "one `query` gives one column; several need `queries`");
+        } else if let Some(column) = plan.columns().iter().find(|&column| !self.queries.contains_key(column)) {
+            anyhow::bail!("`queries` has none for the column {column}");
+        }
+        crate::daemon::prometheus::Client::new(self).map(drop)
+    }
+}

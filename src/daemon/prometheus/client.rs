@@ -1,0 +1,121 @@
+//! `/api/v1/query_range` over HTTP.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Certificate, StatusCode, Url, redirect};
+use serde::Deserialize;
+
+use crate::daemon::config::PrometheusSource;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+
+/// A failure that a shorter range may avoid.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TooMuch(String);
+
+/// A connection to one server.
+pub struct Client {
+    http: reqwest::Client,
+    endpoint: Url,
+}
+
+/// The body of a reply, good or bad.
+#[derive(Deserialize)]
+pub(super) struct Answer<'a> {
+    #[serde(borrow)]
+    pub data: Option<Matrix<'a>>,
+    error: Option<String>,
+    pub warnings: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Matrix<'a> {
+    #[serde(borrow)]
+    pub result: Option<Vec<Series<'a>>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Series<'a> {
+    #[serde(default)]
+    pub metric: BTreeMap<String, String>,
+    /// Seconds since 1970, and a value. A series of native histograms has none.
+    #[serde(default, borrow)]
+    pub values: Vec<(f64, Text<'a>)>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+impl Client {
+    /// Checks the address, headers and certificates. It sends nothing.
+    pub fn new(source: &PrometheusSource) -> Result<Self> {
+        let endpoint = Url::parse(source.url.expose()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let mut endpoint = endpoint.context("`url` must be like http://127.0.0.1:9090")?;
+        endpoint.set_path(&format!("{}/api/v1/query_range", endpoint.path().trim_end_matches('/')));
+
+        let mut headers = HeaderMap::new();
+        let bearer = source.token.iter().map(|token| (AUTHORIZATION.as_str(), format!("Bearer {}", token.expose())));
+        for (name, value) in source.headers.iter().map(|(name, value)| (&**name, value.expose().into())).chain(bearer) {
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            let (name, mut value) =
+                header.with_context(|| format!("the header {name:?} has a character that HTTP forbids"))?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+        // A redirect would take the headers to another server.
+        let mut builder = reqwest::Client::builder().default_headers(headers).redirect(redirect::Policy::none());
+        builder = builder.user_agent(concat!("regimed/", env!("CARGO_PKG_VERSION")));
+        let host = endpoint.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
+            builder = builder.no_proxy();
+        }
+        if let Some(path) = &source.ca_file {
+            let read = || anyhow::Ok(Certificate::from_pem_bundle(&std::fs::read(path)?)?);
+            let certificates = read().with_context(|| format!("cannot read {}", path.display()))?;
+            ensure!(!certificates.is_empty(), "{} holds no PEM certificate", path.display());
+            builder = builder.tls_certs_merge(certificates);
+        }
+        Ok(Self { http: builder.connect_timeout(CONNECT_TIMEOUT).timeout(TIMEOUT).build()?, endpoint })
+    }
+
+    /// The body of a successful reply. Times are in milliseconds.
+    pub(super) async fn query_range(&self, query: &str, range: &RangeInclusive<i64>, step: i64) -> Result<Vec<u8>> {
+        let seconds = |milliseconds: i64| (milliseconds as f64 / 1e3).to_string();
+        let (start, end) = (seconds(*range.start()), seconds(*range.end()));
+        let form = [("query", query), ("start", &start), ("end", &end), ("step", &seconds(step))];
+        let request = self.http.post(self.endpoint.clone()).form(&form);
+        let mut reply = request.send().await.map_err(|error| self.unreachable(error))?;
+        let mut body = Vec::new();
+        while let Some(chunk) = reply.chunk().await.map_err(|error| self.unreachable(error))? {
+            body.extend_from_slice(&chunk);
+            ensure!(body.len() <= MAX_ANSWER_BYTES, TooMuch("the answer is over the limit of 64 MiB".into()));
+        }
+        let status = reply.status();
+        if status.is_success() {
+            return Ok(body);
+        }
+        // Only Prometheus's own words are repeated: a proxy's page may echo the request's headers.
+        let reason = serde_json::from_slice::<Answer>(&body).ok().and_then(|answer| answer.error);
+        let message =
+            format!("Prometheus answered {status}{}", reason.map_or(String::new(), |text| format!(": {text:.500}")));
+        match status {
+            StatusCode::UNPROCESSABLE_ENTITY => bail!(TooMuch(message)),
+            _ => bail!(message),
+        }
+    }
+
+    /// The error without its URL, which may hold a password.
+    fn unreachable(&self, error: reqwest::Error) -> anyhow::Error {
+        let error = anyhow!(error.without_url());
+        anyhow!("cannot reach {}: {}", self.endpoint.origin().ascii_serialization(), error.root_cause())
+    }
+}

@@ -1,0 +1,13 @@
+//! The Prometheus source: range queries on a fixed grid of steps, joined into rows.
+//!
+//! Steps are the multiples of `step` since 1970, so every poll, restart and backtest asks for the same instants.
+
+mod client;
+mod page;
+mod pager;
+mod poller;
+
+pub use client::Client;
+pub use page::Page;
+pub use pager::Pager;
+pub(super) use poller::{start, try_queries};
