@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Plan;
 use super::labeller::Labeller;
 use super::series::Voice;
-use crate::data::{Stamp, Time};
+use crate::data::Stamp;
 use crate::regime::{self, Detector, Workspace};
 
 /// One observation, with a value for each of the key's columns.
@@ -21,7 +21,7 @@ pub(super) enum Worker {
     /// Speaks at every row.
     Online(Box<Detector>),
     /// Keeps the rows, and speaks at the end.
-    Hindsight { times: Vec<Option<Time>>, values: Vec<f64> },
+    Hindsight { stamps: Vec<Stamp>, values: Vec<f64> },
     /// Speaks at the end of each sequence.
     Labelling(Box<Labeller>),
 }
@@ -31,7 +31,7 @@ impl Worker {
         if let Some(classifying) = plan.settings.classifying() {
             Self::Labelling(Box::new(Labeller::new(classifying)))
         } else if plan.hindsight {
-            Self::Hindsight { times: Vec::new(), values: Vec::new() }
+            Self::Hindsight { stamps: Vec::new(), values: Vec::new() }
         } else {
             Self::Online(Box::new(Detector::new(&plan.settings, columns)))
         }
@@ -40,13 +40,12 @@ impl Worker {
     pub fn observe(&mut self, row: Row, workspace: &mut Workspace, voice: &mut Voice) {
         match self {
             Self::Online(detector) => {
-                let reading =
-                    detector.observe(&voice.plan.settings, voice.columns, row.stamp.time(), row.values, workspace);
+                let reading = detector.observe(&voice.plan.settings, voice.columns, row.stamp, row.values, workspace);
                 voice.reading(row, reading);
             }
             Self::Labelling(labeller) => labeller.observe(row, voice),
-            Self::Hindsight { times, values } => {
-                times.push(row.stamp.time());
+            Self::Hindsight { stamps, values } => {
+                stamps.push(row.stamp);
                 values.extend_from_slice(row.values);
             }
         }
@@ -56,12 +55,12 @@ impl Worker {
         if let Self::Labelling(labeller) = self {
             return labeller.finish(voice);
         }
-        let Self::Hindsight { times, values } = self else { return };
-        let (times, values) = (std::mem::take(times), std::mem::take(values));
-        let mut rows = times.iter().zip(values.chunks_exact(voice.columns.len()));
-        regime::hindsight(&voice.plan.settings, voice.columns, &times, &values, |reading| {
-            let (time, values) = rows.next().expect("one reading for each row");
-            voice.reading(Row { stamp: time.map_or(Stamp::Unknown, Stamp::Stated), values }, reading);
+        let Self::Hindsight { stamps, values } = self else { return };
+        let (stamps, values) = (std::mem::take(stamps), std::mem::take(values));
+        let mut rows = stamps.iter().zip(values.chunks_exact(voice.columns.len()));
+        regime::hindsight(&voice.plan.settings, voice.columns, &stamps, &values, |reading| {
+            let (&stamp, values) = rows.next().expect("one reading for each row");
+            voice.reading(Row { stamp, values }, reading);
         });
     }
 

@@ -1,68 +1,105 @@
-//! The face that a key's detector shows to the engine.
+//! The face that a key's detector shows: rows in, readings out.
 
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
-use crate::data::{Change, Reading, Time};
+use super::lens::Lens;
+use super::narrator::{Narrator, add_belief};
+use super::portrait::Portrait;
+use super::taught::{self, Learner};
+use super::timeline::Timeline;
+use super::{Settings, window};
+use crate::data::{Reading, Stamp};
+use crate::model::Model;
 
 /// Scratch space that any number of detectors on one thread share. It carries nothing from one call to the next.
 #[derive(Debug, Default)]
 pub struct Workspace {
     reading: Reading,
+    seen: Vec<f64>,
+    taught: taught::Scratch,
+}
+
+/// Snapshots hold the variant's number, so new variants go last.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Method {
+    Taught(Learner),
 }
 
 /// All that is remembered about one key. It serialises exactly, in compact formats such as postcard too.
+///
+/// ```
+/// use regimed::data::Stamp;
+/// use regimed::regime::{Detector, Settings, Workspace};
+///
+/// let (settings, columns) = (Settings::default(), ["latency_ms".to_owned()]);
+/// let mut detector = Detector::new(&settings, &columns);
+/// let mut workspace = Workspace::default();
+/// let mut changes = Vec::new();
+/// for row in 0..400 {
+///     let latency = if row < 300 { 12.0 } else { 48.0 } + f64::from(row * row).sin();
+///     let reading = detector.observe(&settings, &columns, Stamp::Unknown, &[latency], &mut workspace);
+///     changes.extend(reading.change.clone());
+/// }
+/// assert_eq!((changes.len(), changes[0].since_index), (1, 300));
+/// assert!(changes[0].summary.starts_with("latency_ms rose from 1"));
+/// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Detector {
-    rows: u64,
-    state: u32,
-    level: Option<f64>,
+    lens: Lens,
+    method: Method,
+    narrator: Narrator,
 }
 
 impl Detector {
     /// A detector for a key with these columns.
-    pub fn new(_settings: &Settings, _columns: &[String]) -> Self {
-        Self { rows: 0, state: 0, level: None }
+    pub fn new(settings: &Settings, columns: &[String]) -> Self {
+        let lens = Lens::new(settings, columns.len());
+        Self { method: Method::Taught(Learner::new(lens.width())), lens, narrator: Narrator::default() }
+    }
+
+    /// The most memory that a detector for so many columns takes.
+    pub(super) fn most_bytes(settings: &Settings, columns: usize) -> usize {
+        let (width, per_column) = if settings.window().is_some() { (2 * columns, window::BYTES) } else { (columns, 0) };
+        let lens = columns * (size_of::<crate::features::Counter>() + per_column);
+        size_of::<Self>() + Timeline::MOST_BYTES + lens + Learner::most_bytes(width)
     }
 
     /// Takes the key's next row: a value for each of the `columns` given to [`Detector::new`], NaN where missing.
     pub fn observe<'w>(
         &mut self,
-        _settings: &Settings,
+        settings: &Settings,
         columns: &[String],
-        time: Option<Time>,
+        stamp: Stamp,
         values: &[f64],
         workspace: &'w mut Workspace,
     ) -> &'w Reading {
-        let level = *self.level.get_or_insert(values[0]);
-        let state = u32::from((values[0] - level).abs() > 0.5 * level.abs());
-        let change = (state != self.state).then(|| Change {
-            from: self.state,
-            to: state,
-            novel: false,
-            since: time,
-            since_index: self.rows,
-            columns: Vec::new(),
-            summary: format!("{} moved", columns[0]),
+        let Workspace { reading, seen, taught } = workspace;
+        let is_ready = self.lens.look((settings, columns), stamp, values, seen, |column| match &mut self.method {
+            Method::Taught(learner) => learner.restart_column(column),
         });
-        let posterior = vec![(state, 1.0)];
-        workspace.reading =
-            Reading { index: self.rows, state, probability: 1.0, posterior, change, ..Reading::default() };
-        (self.rows, self.state) = (self.rows + 1, state);
-        &workspace.reading
+        reading.posterior.clear();
+        let step = match &mut self.method {
+            Method::Taught(learner) => {
+                let step = is_ready.then(|| learner.step(seen, &settings.rules(), taught));
+                learner.beliefs(|regime, belief| add_belief(&mut reading.posterior, regime, belief));
+                reading.model_version = learner.version();
+                step
+            }
+        };
+        self.narrator.tell((settings, columns), &self.lens, stamp.time(), step, reading);
+        reading
     }
-}
 
-/// Labels a whole series at once, and calls `emit` for each row in order. `values` holds the rows end to end.
-pub fn hindsight(
-    settings: &Settings,
-    columns: &[String],
-    times: &[Option<Time>],
-    values: &[f64],
-    mut emit: impl FnMut(&Reading),
-) {
-    let (mut detector, mut workspace) = (Detector::new(settings, columns), Workspace::default());
-    for (&time, row) in times.iter().zip(values.chunks_exact(columns.len())) {
-        emit(detector.observe(settings, columns, time, row, &mut workspace));
+    /// The key's recent rows and its regimes.
+    pub fn portrait(&self, _settings: &Settings, columns: &[String]) -> Portrait {
+        let sketch = match &self.method {
+            Method::Taught(learner) => learner.sketch(),
+        };
+        Portrait::of(sketch, &self.lens, &self.narrator.timeline, columns)
+    }
+
+    /// The key's regimes as a model file: a plain Gaussian HMM with one state for each. None until it has seen any.
+    pub fn export(&self, settings: &Settings, columns: &[String]) -> Option<Model> {
+        self.portrait(settings, columns).model()
     }
 }

@@ -1,9 +1,23 @@
 //! One key's detector.
+//!
+//! A [`Detector`] looks at rows through a `lens`, hands them to a method such as the self-`taught` one, and has a
+//! `narrator` put what that finds into the user's terms.
 
 mod classifying;
 mod detector;
+mod explain;
+mod hindsight;
+mod lens;
+mod method;
+mod narrator;
+mod portrait;
 mod settings;
+mod taught;
+mod timeline;
+mod window;
 
 pub use classifying::Classifying;
-pub use detector::{Detector, Workspace, hindsight};
+pub use detector::{Detector, Workspace};
+pub use hindsight::hindsight;
+pub use portrait::{Portrait, PortraitRegime, PortraitRow};
 pub use settings::{Options, Sensitivity, Settings, SettingsError};

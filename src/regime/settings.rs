@@ -6,9 +6,17 @@ use std::sync::Arc;
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use super::Classifying;
-use crate::features::Segment;
+use super::taught::{MOST_STATES, Rules, Strictness};
+use super::window::HOPS;
+use super::{Classifying, Detector};
+use crate::data::duration;
+use crate::features::{Counting, Segment};
 use crate::model::{FileError, Model};
+
+/// The default `min_stay`: in rows, and with a window in hops, of which three make its length.
+const MIN_STAY: u64 = 32;
+const MIN_STAY_HOPS: u64 = 8;
+const LEARN_FOR: SignedDuration = SignedDuration::from_hours(24);
 
 /// Detector settings as a user writes them. All are optional.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -40,11 +48,31 @@ pub struct Options {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', num_args = 0..=1)]
     pub counters: Option<Vec<String>>,
     /// For how much event time a new key is learning and pages nobody [default: 24h]
-    #[arg(long, value_name = "DURATION")]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    #[serde(deserialize_with = "duration::deserialize")]
     pub learn_for: Option<SignedDuration>,
     /// For a classifier, what ends a sequence: activity, message, or the name of a field [default: activity]
     #[arg(long, value_name = "END")]
     pub segment: Option<Segment>,
+}
+
+impl Options {
+    fn ensure_sound(&self) -> Result<(), SettingsError> {
+        let fault = if self.window.is_some_and(|rows| u64::from(rows) < HOPS) {
+            "`window` must be at least 3 rows"
+        } else if self.window.is_some() && self.model.is_some() {
+            "`window` cannot be used with `model`, which describes the rows themselves"
+        } else if self.min_stay == Some(0) {
+            "`min_stay` must be at least 1 row"
+        } else if self.min_change.is_some_and(|fraction| !(0.0..f64::INFINITY).contains(&fraction)) {
+            "`min_change` must be a fraction of 0 or more, such as 0.1 for 10%"
+        } else if self.learn_for.is_some_and(|duration| duration.is_negative()) {
+            "`learn_for` cannot be negative"
+        } else {
+            return Ok(());
+        };
+        Err(SettingsError::Invalid(fault.into()))
+    }
 }
 
 /// How much evidence a change needs.
@@ -83,6 +111,7 @@ pub struct Settings {
 impl Settings {
     /// Checks `options` and reads the model file that they name.
     pub fn load(options: Options) -> Result<Self, SettingsError> {
+        options.ensure_sound()?;
         let model = options.model.as_deref().map(Model::read).transpose()?;
         let classifying = Classifying::of(model.as_ref(), &options).map_err(SettingsError::Invalid)?.map(Arc::new);
         Ok(Self { options, classifying })
@@ -105,11 +134,49 @@ impl Settings {
 
     /// Whether detectors that ran under `earlier` can carry on under these settings.
     pub fn can_continue(&self, earlier: &Self) -> bool {
-        self.options.model == earlier.options.model && self.classifying == earlier.classifying
+        let (now, then) = (&self.options, &earlier.options);
+        (&now.model, now.states, now.window) == (&then.model, then.states, then.window)
+            && self.classifying == earlier.classifying
     }
 
     /// The most heap that one key with so many columns takes.
     pub fn bytes_per_key(&self, columns: usize) -> usize {
-        self.classifying().map_or(8192 * columns, Classifying::bytes_per_key)
+        self.classifying().map_or_else(|| Detector::most_bytes(self, columns), Classifying::bytes_per_key)
+    }
+
+    pub(super) fn window(&self) -> Option<u64> {
+        self.options.window.map(u64::from)
+    }
+
+    #[inline]
+    pub(super) fn learning_nanoseconds(&self) -> u64 {
+        self.options.learn_for.unwrap_or(LEARN_FOR).as_nanos().try_into().unwrap_or(u64::MAX)
+    }
+
+    /// A given model describes the values as they are, and motion rises for long stretches without being a count.
+    #[inline]
+    pub(super) fn counting(&self, column: &str) -> Counting {
+        let Options { counters, model, states, window, .. } = &self.options;
+        match counters {
+            Some(names) if names.iter().any(|name| name == column) => Counting::Always,
+            None if model.is_none() && column.ends_with("_total") => Counting::Always,
+            None if model.is_none() && states.is_none() && window.is_none() => Counting::IfMonotonic,
+            _ => Counting::Never,
+        }
+    }
+
+    #[inline]
+    pub(super) fn rules(&self) -> Rules {
+        let rows = self.options.min_stay.map(u64::from);
+        Rules {
+            strictness: Strictness::of(self.options.sensitivity.unwrap_or_default()),
+            min_stay: match self.window() {
+                None => rows.unwrap_or(MIN_STAY),
+                Some(length) => rows.map_or(MIN_STAY_HOPS, |rows| (rows * HOPS).div_ceil(length)),
+            },
+            min_change: self.options.min_change.unwrap_or(0.0),
+            refits: true,
+            most_states: MOST_STATES,
+        }
     }
 }

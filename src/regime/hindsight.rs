@@ -1,0 +1,50 @@
+//! `--hindsight`: readings for a whole series at once.
+
+use super::lens::Lens;
+use super::method::Step;
+use super::narrator::{Narrator, add_belief};
+use super::{Settings, taught};
+use crate::data::{Reading, Stamp};
+
+/// Labels a whole series with all of it known, and calls `emit` for each row in order. `values` holds the rows end to end.
+///
+/// A change is told at the row where it began. Likelihoods and surprise remain those of the online filter.
+pub fn hindsight(
+    settings: &Settings,
+    columns: &[String],
+    stamps: &[Stamp],
+    values: &[f64],
+    mut emit: impl FnMut(&Reading),
+) {
+    let mut lens = Lens::new(settings, columns.len());
+    let mut pass = taught::Hindsight::new(lens.width(), settings.rules());
+    let (mut seen, mut online) = (Vec::new(), Vec::new());
+    for (&stamp, row) in stamps.iter().zip(values.chunks_exact(columns.len())) {
+        if lens.look((settings, columns), stamp, row, &mut seen, |column| pass.restart_column(column)) {
+            let step = pass.step(&seen);
+            online.push((step.log_likelihood, step.surprise, pass.version()));
+        }
+    }
+
+    let mut narrator = Narrator::default();
+    let mut reading = Reading { posterior: vec![(0, 1.0)], ..Reading::default() };
+    let mut told = 0;
+    let mut tell_until = |end: usize, mut step: Option<Step>, reading: &mut Reading| {
+        for stamp in &stamps[told..end] {
+            narrator.tell((settings, columns), &lens, stamp.time(), step.take(), reading);
+            emit(reading);
+        }
+        told = end;
+    };
+    let mut online = (0..).zip(online);
+    pass.relabel(|label| {
+        let (seen, (log_likelihood, surprise, version)) = online.next().expect("one label for each row");
+        let start = lens.row_of(seen) as usize;
+        tell_until(start, None, &mut reading);
+        reading.posterior.clear();
+        label.beliefs.iter().for_each(|&(regime, belief)| add_belief(&mut reading.posterior, regime, belief));
+        reading.model_version = version;
+        tell_until(start + 1, Some(Step { log_likelihood, surprise, switch: label.switch }), &mut reading);
+    });
+    tell_until(stamps.len(), None, &mut reading);
+}

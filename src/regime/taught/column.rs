@@ -1,0 +1,131 @@
+//! What is known about a column whatever its state: how finely it resolves, and which other column it moves with.
+
+use serde::{Deserialize, Serialize};
+
+use super::ring::Rows;
+
+/// A column is scored once it has moved and has more than so many values.
+const WARM_UP_ROWS: u64 = 8;
+/// Detail below this part of the recent range is invisible on a chart, and so is no regime.
+const VISIBLE: f64 = 0.025;
+/// This part of the values at each end is left out of the range, so that spikes do not stretch it.
+const RANGE_TRIM: f64 = 0.03;
+/// At each refit a wide range that has passed fades by this factor, and to at most so many times the present one.
+const RANGE_FADE: f64 = 0.8;
+const MOST_OLD_RANGE: f64 = 16.0;
+/// The spread that rounding stands for, in steps. Without it each repeated value would become a state.
+const ROUNDING_SPREAD: f64 = 0.35;
+/// A rounding step that is not seen again is forgotten in about so many rows.
+const STEP_ROWS: f64 = 500.0;
+/// Keeps a squared distance over the floor finite, for values up to 1e100.
+const LEAST_SPREAD: f64 = 1e-50;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Column {
+    /// The earlier column whose innovation helps to predict this one.
+    pub partner: Option<usize>,
+    /// The recent range of the values. It is 0 while the column is asleep.
+    range: f64,
+    /// The rounding step, where values come in steps.
+    step: f64,
+    /// The last four values, newest first.
+    recent: [f64; 4],
+    seen: u64,
+    moved: bool,
+}
+
+impl Column {
+    pub fn new(index: usize) -> Self {
+        Self { partner: index.checked_sub(1), ..Self::default() }
+    }
+
+    /// A column that has never moved has no unit to measure a move by, and gives every state the same score.
+    #[inline]
+    pub fn is_awake(&self) -> bool {
+        self.range > 0.0
+    }
+
+    /// The variance below which differences mean nothing.
+    #[inline]
+    pub fn floor(&self) -> f64 {
+        (ROUNDING_SPREAD * self.step).max(VISIBLE * self.range).max(LEAST_SPREAD).powi(2)
+    }
+
+    /// The last value that was present, if any.
+    pub fn last(&self) -> Option<f64> {
+        (self.seen > 0).then_some(self.recent[0])
+    }
+
+    /// Notes a value that is present, and returns whether the column is ready to wake.
+    #[inline]
+    pub fn note(&mut self, value: f64) -> bool {
+        if self.seen == 0 {
+            self.recent = [value; 4];
+        }
+        // Only a brief trip away and exactly back shows a rounding step: a series that sits at 20, then at 80, has
+        // none. The estimate falls faster than it rises, so it settles among the smaller trips.
+        let trip = (value - self.recent[0]).abs();
+        self.step = if trip == 0.0 || !self.recent[1..].contains(&value) {
+            self.step * (1.0 - STEP_ROWS.recip())
+        } else if self.step == 0.0 {
+            trip
+        } else {
+            trip.clamp(0.7 * self.step, 1.2 * self.step + 0.02 * trip)
+        };
+        self.recent = [value, self.recent[0], self.recent[1], self.recent[2]];
+        self.moved |= trip > 0.0;
+        self.seen += 1;
+        !self.is_awake() && self.moved && self.seen > WARM_UP_ROWS
+    }
+
+    /// Takes a first range from the `earlier` values or, if they are all equal, from the move to the value noted last.
+    /// Returns their level and variance.
+    pub fn wake(&mut self, earlier: &mut Vec<f64>) -> (f64, f64) {
+        if earlier.is_empty() {
+            earlier.push(self.recent[1]);
+        }
+        let level = median(earlier);
+        let spread = trimmed_range(earlier) / 2.0;
+        self.range = if spread > 0.0 { 4.0 * spread } else { (self.recent[0] - level).abs() };
+        (level, (spread * spread).max(self.floor()))
+    }
+
+    pub fn measure_range(&mut self, values: &mut [f64]) {
+        let range = trimmed_range(values);
+        if range > 0.0 {
+            self.range = (RANGE_FADE * self.range).clamp(range, MOST_OLD_RANGE * range);
+        }
+    }
+}
+
+/// Reorders `values`, of which there must be some.
+pub fn median(values: &mut [f64]) -> f64 {
+    *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
+}
+
+fn trimmed_range(values: &mut [f64]) -> f64 {
+    let cut = (values.len() as f64 * RANGE_TRIM).ceil() as usize;
+    if values.len() <= 2 * cut + 1 {
+        return 0.0;
+    }
+    let (_, &mut low, rest) = values.select_nth_unstable_by(cut, f64::total_cmp);
+    *rest.select_nth_unstable_by(rest.len() - 1 - cut, f64::total_cmp).1 - low
+}
+
+/// 1 if two columns moved the same way from one row to the next, -1 if they moved apart, and otherwise 0.
+#[inline]
+pub fn agreement(before: &[f64], row: &[f64], a: usize, b: usize) -> f64 {
+    let direction = |column: usize| i8::from(row[column] > before[column]) - i8::from(row[column] < before[column]);
+    f64::from(direction(a) * direction(b))
+}
+
+/// The earlier column whose moves agree best with those of `column`. `current` stays unless it is clearly beaten.
+pub fn best_partner(rows: Rows, column: usize, current: Option<usize>) -> Option<usize> {
+    let margin = 3.0 * (rows.len() as f64).sqrt();
+    let merit = |other: usize| {
+        let steps = rows.iter().zip(rows.iter().skip(1));
+        let agreed: f64 = steps.map(|(before, row)| agreement(before, row, column, other)).sum();
+        agreed.abs() + if Some(other) == current { margin } else { 0.0 }
+    };
+    (0..column).map(|other| (merit(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
+}

@@ -1,0 +1,87 @@
+//! Whether the latest rows look different, judged from the rows alone.
+//!
+//! No model fits real data exactly, so the filter's odds are too bold on skewed, bursty or wandering series. The series'
+//! own past is the honest yardstick: a run stands out only if it lies well beyond every earlier stretch as long as it is.
+
+use super::column::{Column, agreement, median};
+use super::hmm::awake;
+use super::ring::Rows;
+
+/// A stretch is at most this part of the past, so that there are several to compare with.
+const LEAST_STRETCHES: usize = 3;
+/// Beyond so many rows a longer run proves no more: slow drift would otherwise pass in the end.
+const LONGEST_STRETCH: usize = 64;
+/// One row counts as at most so many times as far out as the run, so that a spike does not hide a later step.
+const SPIKE: f64 = 1.5;
+/// How much an excursion the other way counts.
+const OPPOSITE: f64 = 0.5;
+/// A past of only so many rows has shown about half of what it can do.
+const SHORT_PAST: f64 = 12.0;
+
+#[derive(Clone, Copy)]
+enum Aspect {
+    Level,
+    /// The size of the steps from row to row, which shows spread and rhythm.
+    Roughness,
+    /// Whether the column moves with this other one.
+    Agreement(usize),
+}
+
+impl Aspect {
+    fn measure(self, rows: Rows, column: usize, values: &mut Vec<f64>) {
+        let steps = rows.iter().zip(rows.iter().skip(1));
+        match self {
+            Self::Level => values.extend(rows.column(column)),
+            Self::Roughness => {
+                let sizes = rows.column(column).zip(rows.column(column).skip(1)).map(|(a, b)| (b - a).abs().sqrt());
+                values.extend(sizes);
+            }
+            Self::Agreement(other) => values.extend(steps.map(|(before, row)| agreement(before, row, column, other))),
+        }
+    }
+}
+
+/// Whether, in some aspect of some column, `run` lies `times` as far from the usual as any stretch of `past`.
+pub fn stands_out(past: Rows, run: Rows, columns: &[Column], times: f64, values: &mut Vec<f64>) -> bool {
+    awake(columns).any(|(index, column)| {
+        let aspects = [Aspect::Level, Aspect::Roughness].into_iter().chain(column.partner.map(Aspect::Agreement));
+        aspects.into_iter().any(|aspect| {
+            values.clear();
+            aspect.measure(past, index, values);
+            let split = values.len();
+            aspect.measure(run, index, values);
+            let run_length = values.len() - split;
+            if split < 2 || run_length < 2 {
+                return false;
+            }
+            let (usual, latest) = centres(aspect, values, split);
+            latest != usual && times * reach(&mut values[..split], usual, latest, run_length) < 1.0
+        })
+    })
+}
+
+/// The centres of the values before `split`, which keep their order, and of those after.
+fn centres(aspect: Aspect, values: &mut Vec<f64>, split: usize) -> (f64, f64) {
+    let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+    let Aspect::Level = aspect else { return (mean(&values[..split]), mean(&values[split..])) };
+    let run = &mut values[split..];
+    run.sort_unstable_by(f64::total_cmp);
+    let latest = mean(&run[run.len() / 4..run.len() - run.len() / 4]);
+    values.truncate(split);
+    values.extend_from_within(..);
+    (median(&mut values[split..]), latest)
+}
+
+/// How far the mean of any stretch of `past` went, where 0 is `usual` and 1 is `latest`.
+fn reach(past: &mut [f64], usual: f64, latest: f64, run_length: usize) -> f64 {
+    let scale = (latest - usual).recip();
+    past.iter_mut().for_each(|value| *value = ((*value - usual) * scale).clamp(-SPIKE, SPIKE));
+    let width = run_length.min(past.len() / LEAST_STRETCHES).clamp(1, LONGEST_STRETCH);
+    let mut sum: f64 = past[..width].iter().sum();
+    let mut furthest = sum.max(-OPPOSITE * sum);
+    for (left, joined) in past.iter().zip(&past[width..]) {
+        sum += joined - left;
+        furthest = furthest.max(sum.max(-OPPOSITE * sum));
+    }
+    furthest / width as f64 * (1.0 + SHORT_PAST / past.len() as f64)
+}

@@ -1,0 +1,105 @@
+//! The rows that one state has seen of one column, as the moments from which a refit solves its predictor.
+
+use std::array::from_fn;
+
+use serde::{Deserialize, Serialize};
+
+use super::predictor::{COEFFICIENT_SPREAD, GUESS_ROWS, INPUTS, Inputs, PARTNER, Predictor, Symmetric, dot};
+use crate::model::{Covariance, Moments};
+
+/// The inputs, then the value.
+const SIZE: usize = INPUTS + 1;
+const VALUE: usize = INPUTS;
+/// Keeps the solution finite where inputs are exact copies of one another, as on a straight line.
+const LEAST_RIDGE: f64 = 1e-9;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Evidence(Moments);
+
+impl Evidence {
+    /// No rows, only a guess at the noise.
+    pub fn guess(noise: f64) -> Self {
+        Self::of(0.0, [0.0; SIZE], |i, j| if (i, j) == (VALUE, VALUE) { GUESS_ROWS * noise } else { 0.0 })
+    }
+
+    fn of(rows: f64, mean: [f64; SIZE], scatter: impl Fn(usize, usize) -> f64) -> Self {
+        let mut moments = Moments::new(SIZE, Covariance::Full);
+        let scatter: Vec<f64> = Covariance::Full.pairs(SIZE).map(|(i, j)| scatter(i, j)).collect();
+        moments.add_group(rows, &mean, &scatter);
+        Self(moments)
+    }
+
+    pub fn rows(&self) -> f64 {
+        self.0.weight()
+    }
+
+    #[inline]
+    pub fn add(&mut self, &[last, difference, slow, partner]: &Inputs, value: f64, weight: f64) {
+        self.0.add(weight, &[last, difference, slow, partner, value]);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.0.merge(&other.0);
+    }
+
+    /// Fades all rows alike, until they weigh no more than `rows`.
+    pub fn limit(&mut self, rows: f64) {
+        self.0.scale((rows / self.rows()).min(1.0));
+    }
+
+    pub fn forget_partner(&mut self) {
+        let mean = from_fn(|i| if i == PARTNER { 0.0 } else { self.0.mean()[i] });
+        *self = Self::of(self.rows(), mean, |i, j| if i == PARTNER || j == PARTNER { 0.0 } else { self.scatter(i, j) });
+    }
+
+    /// The mean squared error of `predictor` on these rows.
+    pub fn error_of(&self, predictor: &Predictor) -> f64 {
+        let mean = self.0.mean();
+        let offsets = predictor.offsets(&from_fn(|i| mean[i]));
+        let bias = mean[VALUE] - predictor.mean - dot(&predictor.coefficients, &offsets);
+        let contrast: [f64; SIZE] = from_fn(|i| if i == VALUE { 1.0 } else { -predictor.coefficients[i] });
+        let terms = (0..SIZE).flat_map(|i| (0..SIZE).map(move |j| contrast[i] * self.scatter(i, j) * contrast[j]));
+        bias * bias + terms.sum::<f64>().max(0.0) / self.freedom()
+    }
+
+    /// Sets the parameters of `predictor` to their posterior given these rows.
+    pub fn solve(&self, predictor: &mut Predictor, floor: f64) {
+        if self.rows() < 1.0 {
+            return;
+        }
+        let mut table: [[f64; SIZE]; SIZE] = from_fn(|i| from_fn(|j| self.scatter(i, j)));
+        for (i, spread) in COEFFICIENT_SPREAD.into_iter().enumerate() {
+            table[i][i] += (predictor.noise + floor) / spread.powi(2) + LEAST_RIDGE * table[i][i];
+        }
+        // Sweeping out the inputs leaves minus their inverse, the coefficients and the residual scatter.
+        for k in 0..INPUTS {
+            let (row, pivot) = (table[k], table[k][k].recip());
+            table = from_fn(|i| {
+                from_fn(|j| match (i == k, j == k) {
+                    (true, true) => -pivot,
+                    (true, false) => row[j] * pivot,
+                    (false, true) => row[i] * pivot,
+                    (false, false) => table[i][j] - row[i] * pivot * row[j],
+                })
+            });
+        }
+        *predictor = Predictor {
+            rows: self.rows(),
+            mean: self.0.mean()[VALUE],
+            variance: self.scatter(VALUE, VALUE) / self.freedom(),
+            noise: table[VALUE][VALUE].max(0.0) / self.freedom(),
+            centre: from_fn(|i| self.0.mean()[i]),
+            coefficients: from_fn(|i| table[i][VALUE]),
+            uncertainty: Symmetric::of(|i, j| -table[i][j]),
+            lags: predictor.lags,
+        };
+    }
+
+    fn freedom(&self) -> f64 {
+        self.rows() + GUESS_ROWS - 1.0
+    }
+
+    fn scatter(&self, i: usize, j: usize) -> f64 {
+        Covariance::Full.entry(i, j).map_or(0.0, |entry| self.0.scatter()[entry])
+    }
+}

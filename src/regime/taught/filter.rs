@@ -1,0 +1,195 @@
+//! One step of the forward filter, over the known states and the candidates together.
+//!
+//! The hypotheses change at every row and no score is ever far below the best, so this step works on plain
+//! probabilities and does not go through `chain`.
+
+use super::candidates::{Trial, weigh};
+use super::hmm::{Hmm, LEAVE, awake};
+use super::predictor::Forecast;
+use super::student;
+
+/// In the belief, no hypothesis scores less than this part of the best on one row, so that a spike proves nothing.
+const CLIP: f64 = 0.015;
+/// The level of a newcomer is vague: its scale is so many times the variance of its parent.
+const VAGUENESS: f64 = 9.0;
+/// How many columns a new state is expected to change, beforehand.
+const CHANGED_COLUMNS: f64 = 0.5;
+/// A state learns from a row between refits only if it is so sure that the row is its own.
+const SURE: f64 = 0.9;
+/// A candidate that has fallen to this part of a newcomer's belief is dropped.
+const HOPELESS: f64 = 0.001;
+
+#[derive(Clone, Copy, Debug)]
+struct Hypothesis {
+    prior: f64,
+    /// The row's density, over that of the best hypothesis.
+    score: f64,
+}
+
+#[derive(Debug, Default)]
+pub struct Scratch {
+    /// Staying in each state, entering each state, each candidate, and last a newcomer.
+    hypotheses: Vec<Hypothesis>,
+    /// For each column, one for each state.
+    forecasts: Vec<Forecast>,
+    /// Each state's density for staying, in the column in hand.
+    densities: Vec<f64>,
+    /// For each column, the chance that the newcomer changes it.
+    changed: Vec<f64>,
+}
+
+/// How well the model foresaw a row.
+#[derive(Default)]
+pub struct Fit {
+    pub log_likelihood: f64,
+    /// The leading state's worst error in any column, in squared spreads.
+    pub worst_z2: f64,
+    /// How many columns were scored.
+    pub columns: usize,
+    /// The belief in the leading state before the row.
+    pub confidence: f64,
+}
+
+impl Hmm {
+    /// Takes the row with index `now`. `birth` is the chance that a new state begins at it.
+    pub fn filter(&mut self, row: &[f64], now: u64, birth: f64, scratch: &mut Scratch) -> Fit {
+        let leader = self.leader();
+        let mut fit = Fit { confidence: self.states[leader].belief, ..Fit::default() };
+        self.set_priors(birth, &mut scratch.hypotheses);
+        let best_density = self.score(row, leader, &mut fit, scratch);
+
+        let hypotheses = &mut scratch.hypotheses;
+        let (mut total, mut evidence, mut clipped) = (0.0, 0.0, 0.0);
+        for Hypothesis { prior, score } in hypotheses.iter_mut() {
+            total += *prior;
+            evidence += *prior * *score;
+            *score = score.max(CLIP);
+            clipped += *prior * *score;
+        }
+        fit.log_likelihood += (best_density * evidence / total).ln();
+        let scale = clipped.recip();
+        hypotheses.iter_mut().for_each(|hypothesis| hypothesis.score *= scale);
+
+        self.update_states(row, now, scratch);
+        self.update_candidates(row, now, leader, HOPELESS * birth, scratch);
+        fit
+    }
+
+    fn set_priors(&self, birth: f64, hypotheses: &mut Vec<Hypothesis>) {
+        let fresh = |prior| Hypothesis { prior, score: 1.0 };
+        let known = self.states.len();
+        hypotheses.clear();
+        hypotheses.resize(2 * known, fresh(0.0));
+        let (stay, enter) = hypotheses.split_at_mut(known);
+
+        // What leaves a state is shared among the others by their draw. `flow` is per unit of draw.
+        let draws: f64 = self.states.iter().map(|state| state.stays.draw()).sum();
+        let mut flow = LEAVE * self.candidates.belief() / draws;
+        for ((state, stay), enter) in self.states.iter().zip(stay).zip(&mut *enter) {
+            stay.prior = state.belief;
+            if known > 1 {
+                let leaving = state.belief * state.stays.leave();
+                stay.prior -= leaving;
+                enter.prior = leaving / (draws - state.stays.draw());
+                flow += enter.prior;
+            }
+        }
+        for (state, enter) in self.states.iter().zip(enter) {
+            enter.prior = (flow - enter.prior) * state.stays.draw();
+        }
+        hypotheses.extend(self.candidates.0.iter().map(|candidate| fresh((1.0 - LEAVE) * candidate.belief)));
+        hypotheses.push(fresh(birth));
+    }
+
+    /// Scores every hypothesis and moves all lags on. Returns the part of the best density that is not yet in `fit`.
+    fn score(&mut self, row: &[f64], leader: usize, fit: &mut Fit, scratch: &mut Scratch) -> f64 {
+        let Scratch { hypotheses, forecasts, densities, changed } = scratch;
+        let known = self.states.len();
+        let width = awake(&self.columns).count();
+        forecasts.resize(known * row.len(), Forecast::default());
+        densities.resize(known, 0.0);
+        changed.clear();
+        changed.resize(row.len(), if width > 1 { CHANGED_COLUMNS / width as f64 } else { 1.0 });
+
+        let mut best_density = 1.0;
+        for (index, column) in awake(&self.columns) {
+            let (value, floor) = (row[index], column.floor());
+            let forecasts = &mut forecasts[index * known..][..known];
+            for (at, state) in self.states.iter_mut().enumerate() {
+                let partner = column.partner.map_or(0.0, |partner| state.predictors[partner].lags.innovation);
+                let predictor = &mut state.predictors[index];
+                let forecast = predictor.forecast(partner, floor);
+                if !value.is_nan() {
+                    densities[at] = forecast.density(value);
+                    hypotheses[at].score *= densities[at];
+                    hypotheses[known + at].score *= predictor.entry_density(value, floor);
+                }
+                predictor.lags = predictor.advanced(&predictor.lags, &forecast, value, floor);
+                forecasts[at] = forecast;
+            }
+            let (newcomer, rest) = hypotheses.split_last_mut().expect("the newcomer is always there");
+            for (candidate, hypothesis) in self.candidates.0.iter_mut().zip(&mut rest[2 * known..]) {
+                hypothesis.score *= candidate.observe(index, column, floor, value, densities[candidate.parent]);
+            }
+            if value.is_nan() {
+                continue;
+            }
+            let parent = &self.states[leader].predictors[index];
+            let vague = student::vague_density(value - parent.mean, VAGUENESS * (parent.variance + floor));
+            newcomer.score *= weigh(&mut changed[index], vague, densities[leader]);
+
+            best_density *= rescale(hypotheses);
+            if !(1e-50..1e50).contains(&best_density) {
+                fit.log_likelihood += std::mem::replace(&mut best_density, 1.0).ln();
+            }
+            fit.worst_z2 = fit.worst_z2.max(forecasts[leader].z2(value));
+            fit.columns += 1;
+        }
+        best_density
+    }
+
+    fn update_states(&mut self, row: &[f64], now: u64, Scratch { hypotheses, forecasts, .. }: &Scratch) {
+        let known = self.states.len();
+        for (at, state) in self.states.iter_mut().enumerate() {
+            let (stay, enter) = (hypotheses[at], hypotheses[known + at]);
+            let stayed = stay.prior * stay.score;
+            state.belief = stayed;
+            state.entered_belief *= stay.score;
+            state.receive(enter.prior * enter.score, now);
+            if state.belief > 1.0 - SURE {
+                state.last_seen = now;
+            }
+            if stayed > SURE {
+                for (index, _) in awake(&self.columns).filter(|&(index, _)| !row[index].is_nan()) {
+                    let forecast = &forecasts[index * known + at];
+                    state.predictors[index].learn(&forecast.inputs, row[index], stayed * forecast.weight(row[index]));
+                }
+            }
+        }
+    }
+
+    fn update_candidates(&mut self, row: &[f64], now: u64, leader: usize, hopeless: f64, scratch: &Scratch) {
+        let mut beliefs = scratch.hypotheses[2 * self.states.len()..].iter().map(|own| own.prior * own.score);
+        self.candidates.0.iter_mut().zip(&mut beliefs).for_each(|(candidate, belief)| candidate.belief = belief);
+
+        let mut newcomer = self.candidates.thin(now, hopeless).unwrap_or_default();
+        (newcomer.parent, newcomer.entered, newcomer.belief) = (leader, now, beliefs.sum());
+        newcomer.trials.clear();
+        newcomer.trials.reserve_exact(row.len());
+        for (index, (parent, column)) in self.states[leader].predictors.iter().zip(&self.columns).enumerate() {
+            let value = if row[index].is_nan() { parent.mean } else { row[index] };
+            let predictor = parent.offspring(value, column.floor());
+            newcomer.trials.push(Trial { predictor, changed: scratch.changed[index] });
+        }
+        self.candidates.0.push(newcomer);
+    }
+}
+
+/// Divides all scores by the best, which it returns. None reaches 0, so that another column can still speak for it.
+#[inline]
+fn rescale(hypotheses: &mut [Hypothesis]) -> f64 {
+    let best = hypotheses.iter().fold(1e-250, |best, own| if own.score > best { own.score } else { best });
+    let scale = best.recip();
+    hypotheses.iter_mut().for_each(|hypothesis| hypothesis.score = (hypothesis.score * scale).max(1e-50));
+    best
+}

@@ -1,0 +1,168 @@
+//! One key's hidden Markov model, whose states come and go.
+
+use serde::{Deserialize, Serialize};
+
+use super::candidates::Candidates;
+use super::column::{Column, best_partner};
+use super::evidence::Evidence;
+use super::predictor::{PARTNER, Predictor};
+use super::ring::Rows;
+use super::standing::Standing;
+
+/// The chance of leaving a state at any one row, until its stays have been counted.
+pub const LEAVE: f64 = 0.005;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hmm {
+    pub columns: Vec<Column>,
+    /// Oldest first.
+    pub states: Vec<State>,
+    pub candidates: Candidates,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct State {
+    /// One for each column.
+    pub predictors: Vec<Predictor>,
+    /// For each column, the rows that refits no longer read. They are why last month's state is still recognised.
+    pub archive: Vec<Evidence>,
+    pub archived_stays: Stays,
+    pub stays: Stays,
+    pub belief: f64,
+    /// The likeliest start of this visit, and the part of `belief` that entered there.
+    pub entered: u64,
+    pub entered_belief: f64,
+    /// The last row at which this state held any real belief.
+    pub last_seen: u64,
+    pub standing: Standing,
+}
+
+/// Expected counts of the rows spent in a state and of the entries into it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Stays {
+    pub rows: f64,
+    pub entries: f64,
+}
+
+impl Stays {
+    /// The chance of leaving at any one row, under a sticky Dirichlet prior that is worth one stay.
+    #[inline]
+    pub fn leave(&self) -> f64 {
+        ((self.entries + 1.0) / (self.rows + LEAVE.recip())).min(0.5)
+    }
+
+    /// This state's weight as a destination.
+    #[inline]
+    pub fn draw(&self) -> f64 {
+        self.entries + 1.0
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.entries += other.entries;
+    }
+
+    /// Fades the counts until they cover no more than `rows`.
+    pub fn limit(&mut self, rows: f64) {
+        let factor = (rows / self.rows).min(1.0);
+        *self = Self { rows: factor * self.rows, entries: factor * self.entries };
+    }
+}
+
+impl State {
+    /// A state that holds no belief yet.
+    pub fn new(predictors: Vec<Predictor>, now: u64) -> Self {
+        Self {
+            archive: predictors.iter().map(|predictor| Evidence::guess(predictor.noise)).collect(),
+            predictors,
+            archived_stays: Stays::default(),
+            stays: Stays::default(),
+            belief: 0.0,
+            entered: now,
+            entered_belief: 0.0,
+            last_seen: now,
+            standing: Standing::default(),
+        }
+    }
+
+    /// Adds belief in a visit that began at `entered`.
+    pub fn receive(&mut self, belief: f64, entered: u64) {
+        self.belief += belief;
+        if belief > self.entered_belief {
+            (self.entered, self.entered_belief) = (entered, belief);
+        }
+    }
+}
+
+impl Hmm {
+    /// One state, which is regime 0, and columns that are asleep.
+    pub fn new(width: usize) -> Self {
+        let mut first = State::new(vec![Predictor::plain(0.0, 1.0); width], 0);
+        first.receive(1.0, 0);
+        first.standing.found(0);
+        Self { columns: (0..width).map(Column::new).collect(), states: vec![first], candidates: Candidates::default() }
+    }
+
+    /// The state with the most belief.
+    #[inline]
+    pub fn leader(&self) -> usize {
+        let heavier = |best: usize, state: usize| self.states[state].belief > self.states[best].belief;
+        (1..self.states.len()).fold(0, |best, state| if heavier(best, state) { state } else { best })
+    }
+
+    /// Adds a state, and returns its index.
+    pub fn add(&mut self, state: State) -> usize {
+        self.states.reserve_exact(1);
+        self.states.push(state);
+        self.states.len() - 1
+    }
+
+    /// Removes a state, whose belief goes to `heir`.
+    pub fn remove(&mut self, state: usize, heir: usize) -> State {
+        let State { belief, entered, .. } = self.states[state];
+        self.states[heir].receive(belief, entered);
+        self.candidates.reparent(state, heir);
+        self.states.remove(state)
+    }
+
+    /// Starts all states afresh in one column.
+    pub fn reset_column(&mut self, column: usize, predictor: Predictor) {
+        for state in &mut self.states {
+            state.predictors[column] = predictor;
+            state.archive[column] = Evidence::guess(predictor.noise);
+        }
+        let leader = self.leader();
+        self.states[leader].belief += self.candidates.clear();
+    }
+
+    /// Measures each column's range and chooses its partner again. `values` is scratch space.
+    pub fn survey_columns(&mut self, rows: Rows, values: &mut Vec<f64>) {
+        for (index, column) in self.columns.iter_mut().enumerate().filter(|(_, column)| column.is_awake()) {
+            values.clear();
+            values.extend(rows.column(index));
+            column.measure_range(values);
+            let partner = best_partner(rows, index, column.partner);
+            if partner != std::mem::replace(&mut column.partner, partner) {
+                for state in &mut self.states {
+                    state.archive[index].forget_partner();
+                    state.predictors[index].coefficients[PARTNER] = 0.0;
+                }
+            }
+        }
+    }
+}
+
+/// The columns that are scored, with their indices.
+pub fn awake(columns: &[Column]) -> impl Iterator<Item = (usize, &Column)> {
+    columns.iter().enumerate().filter(|(_, column)| column.is_awake())
+}
+
+/// The transition matrix among states with these stays, its rows end to end.
+pub fn transition_matrix(stays: impl Iterator<Item = Stays> + Clone) -> impl Iterator<Item = f64> {
+    let draws: f64 = stays.clone().map(|stays| stays.draw()).sum();
+    stays.clone().enumerate().flat_map(move |(i, from)| {
+        let elsewhere = draws - from.draw();
+        let leave = if elsewhere > 0.0 { from.leave() } else { 0.0 };
+        stays.clone().enumerate().map(move |(j, to)| if i == j { 1.0 - leave } else { leave * to.draw() / elsewhere })
+    })
+}

@@ -1,0 +1,246 @@
+//! How one hidden state predicts one column: a Student-t whose centre is linear in the column's recent past.
+//!
+//! That one form covers levels, wander, trends, vibration and correlation, so none of them is mistaken for a change.
+//! Every method takes the column's `floor`, a variance below which differences mean nothing.
+
+use std::array::from_fn;
+
+use serde::{Deserialize, Serialize};
+
+use super::student;
+
+pub const INPUTS: usize = 4;
+/// The last value, the last difference, a slow average, and the partner column's innovation.
+pub type Inputs = [f64; INPUTS];
+pub const LAST: usize = 0;
+pub const DIFFERENCE: usize = 1;
+pub const SLOW: usize = 2;
+pub const PARTNER: usize = 3;
+
+/// The prior spread of each coefficient. The slow average's is tight, or it would explain a faint step away.
+pub const COEFFICIENT_SPREAD: Inputs = [0.8, 0.25, 0.2, 0.7];
+/// How many rows the first guess at a spread is worth.
+pub const GUESS_ROWS: f64 = 2.0;
+/// How many rows the slow average covers.
+const SLOW_ROWS: f64 = 10.0;
+/// A value so many squared spreads from both the forecast and the state's mean belongs to another state.
+const FOREIGN: f64 = 10.0;
+/// Lags far from any seen before widen a forecast at most so many times.
+const MOST_LEVERAGE: f64 = 10.0;
+
+/// A column's recent past, as one hidden state has seen it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Lags {
+    last: f64,
+    difference: f64,
+    slow: f64,
+    /// The gain of `slow`, which starts as a plain mean.
+    gain: f64,
+    /// The variance of `last` where it is a forecast and not a reading.
+    doubt: f64,
+    /// The part of `last` that the column's own past did not predict.
+    pub innovation: f64,
+}
+
+impl Lags {
+    pub fn starting_at(value: f64) -> Self {
+        Self { last: value, difference: 0.0, slow: value, gain: 0.5, doubt: 0.0, innovation: 0.0 }
+    }
+}
+
+/// What a state expects of the next value.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Forecast {
+    pub inputs: Inputs,
+    pub mean: f64,
+    variance: f64,
+    /// How far the inputs are readings and not forecasts, from 0 to 1.
+    pub trust: f64,
+}
+
+impl Forecast {
+    #[inline]
+    pub fn z2(&self, value: f64) -> f64 {
+        (value - self.mean).powi(2) * self.variance.recip()
+    }
+
+    #[inline]
+    pub fn density(&self, value: f64) -> f64 {
+        student::density(value - self.mean, self.variance.recip())
+    }
+
+    /// How much a value may teach: a spike counts for little.
+    #[inline]
+    pub fn weight(&self, value: f64) -> f64 {
+        self.trust * student::weight(self.z2(value))
+    }
+}
+
+/// A symmetric matrix over the inputs, stored as its lower triangle.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Symmetric([f64; 10]);
+
+impl Symmetric {
+    const PAIRS: [(usize, usize); 10] =
+        [(0, 0), (1, 0), (1, 1), (2, 0), (2, 1), (2, 2), (3, 0), (3, 1), (3, 2), (3, 3)];
+    const ROWS: [[usize; INPUTS]; INPUTS] = [[0, 1, 3, 6], [1, 2, 4, 7], [3, 4, 5, 8], [6, 7, 8, 9]];
+
+    #[inline]
+    pub fn of(entry: impl Fn(usize, usize) -> f64) -> Self {
+        Self(from_fn(|at| entry(Self::PAIRS[at].0, Self::PAIRS[at].1)))
+    }
+
+    #[inline]
+    fn at(&self, i: usize, j: usize) -> f64 {
+        self.0[Self::ROWS[i][j]]
+    }
+
+    #[inline]
+    fn times(&self, vector: &Inputs) -> Inputs {
+        from_fn(|i| dot(&from_fn(|j| self.at(i, j)), vector))
+    }
+}
+
+#[inline]
+pub fn dot(a: &Inputs, b: &Inputs) -> f64 {
+    (a[0] * b[0] + a[2] * b[2]) + (a[1] * b[1] + a[3] * b[3])
+}
+
+/// A Bayesian linear regression, held centred and in the form that one row can update.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Predictor {
+    /// The weight of the rows learned.
+    pub rows: f64,
+    pub mean: f64,
+    /// The variance around `mean`.
+    pub variance: f64,
+    /// The variance that the inputs leave unexplained.
+    pub noise: f64,
+    /// The mean of the inputs.
+    pub centre: Inputs,
+    pub coefficients: Inputs,
+    /// The covariance of the coefficients, over `noise`.
+    pub uncertainty: Symmetric,
+    pub lags: Lags,
+}
+
+impl Predictor {
+    /// Knows one value, and guesses the noise.
+    #[inline]
+    pub fn plain(value: f64, noise: f64) -> Self {
+        let precision = noise.recip();
+        Self {
+            rows: 1.0,
+            mean: value,
+            variance: noise,
+            noise,
+            centre: [value, 0.0, value, 0.0],
+            coefficients: [0.0; INPUTS],
+            uncertainty: Symmetric::of(|i, j| if i == j { COEFFICIENT_SPREAD[i].powi(2) * precision } else { 0.0 }),
+            lags: Lags::starting_at(value),
+        }
+    }
+
+    /// A newcomer at `value` that borrows this one's spread, drift and coefficients.
+    #[inline]
+    pub fn offspring(&self, value: f64, floor: f64) -> Self {
+        let (centre, shift) = (&self.centre, value - self.mean);
+        let slow = value + (centre[SLOW] - centre[LAST]);
+        Self {
+            variance: self.variance,
+            noise: self.noise,
+            centre: [centre[LAST] + shift, centre[DIFFERENCE], centre[SLOW] + shift, 0.0],
+            coefficients: self.coefficients,
+            lags: Lags { difference: centre[DIFFERENCE], slow, ..Lags::starting_at(value) },
+            ..Self::plain(value, self.noise + floor)
+        }
+    }
+
+    /// Lags for a first row, which is `value` unless that belongs to another state.
+    pub fn first_lags(&self, value: Option<f64>, floor: f64) -> Lags {
+        Lags::starting_at(value.filter(|&value| !self.is_out_of_range(value, floor)).unwrap_or(self.mean))
+    }
+
+    /// The forecast if the parameters were known exactly.
+    #[inline]
+    pub fn point_forecast(&self, lags: &Lags, partner: f64, floor: f64) -> Forecast {
+        let inputs = [lags.last, lags.difference, lags.slow, partner];
+        let mean = self.mean + dot(&self.coefficients, &self.offsets(&inputs));
+        let mut forecast = Forecast { inputs, mean, variance: self.noise + floor, trust: 1.0 };
+        if lags.doubt > 0.0 {
+            let carried = (self.coefficients[LAST] + self.coefficients[DIFFERENCE]).powi(2).min(1.0) * lags.doubt;
+            forecast.trust = forecast.variance / (forecast.variance + carried);
+            forecast.variance += carried;
+        }
+        forecast
+    }
+
+    /// The forecast, widened by what is not yet known about the parameters, so that a young state is honestly vague.
+    #[inline]
+    pub fn forecast(&self, partner: f64, floor: f64) -> Forecast {
+        let mut forecast = self.point_forecast(&self.lags, partner, floor);
+        let offsets = self.offsets(&forecast.inputs);
+        let leverage = dot(&offsets, &self.uncertainty.times(&offsets));
+        forecast.variance += self.noise * (self.rows.recip() + leverage.clamp(0.0, MOST_LEVERAGE));
+        forecast
+    }
+
+    /// The density of a value on entering the state, when the lags still belong to another.
+    #[inline]
+    pub fn entry_density(&self, value: f64, floor: f64) -> f64 {
+        student::density(value - self.mean, self.rows / (self.variance * (self.rows + 1.0) + floor * self.rows))
+    }
+
+    /// `lags` one row on. A value that is missing, or that jumped right out of this state's range, is replaced by its
+    /// forecast: otherwise a state with strong lags would follow the series anywhere.
+    #[inline]
+    pub fn advanced(&self, lags: &Lags, forecast: &Forecast, value: f64, floor: f64) -> Lags {
+        let jumped = (value - forecast.mean).powi(2) > FOREIGN * forecast.variance;
+        let (value, doubt) = if value.is_nan() || (jumped && self.is_out_of_range(value, floor)) {
+            // Bounded, so that coefficients which are wrong for now cannot run away.
+            let reach = FOREIGN * (self.variance + floor);
+            let guess = if (forecast.mean - self.mean).powi(2) < FOREIGN * reach { forecast.mean } else { self.mean };
+            (guess, forecast.variance.min(self.variance + floor))
+        } else {
+            (value, 0.0)
+        };
+        Lags {
+            last: value,
+            difference: value - lags.last,
+            slow: lags.slow + lags.gain * (value - lags.slow),
+            gain: if lags.gain * SLOW_ROWS > 1.01 { lags.gain / (1.0 + lags.gain) } else { lags.gain },
+            doubt,
+            innovation: value - forecast.mean + self.coefficients[PARTNER] * forecast.inputs[PARTNER],
+        }
+    }
+
+    /// One step of weighted recursive least squares.
+    #[inline]
+    pub fn learn(&mut self, inputs: &Inputs, value: f64, weight: f64) {
+        let (offsets, gap) = (self.offsets(inputs), value - self.mean);
+        let share = weight / (self.rows + weight);
+        let pull = share * self.rows;
+        let direction = self.uncertainty.times(&offsets);
+        let gain = pull / (1.0 + pull * dot(&offsets, &direction).max(0.0));
+        let step = direction.map(|direction| gain * direction);
+        let error = gap - dot(&self.coefficients, &offsets);
+        self.centre = from_fn(|i| self.centre[i] + share * offsets[i]);
+        self.coefficients = from_fn(|i| self.coefficients[i] + error * step[i]);
+        self.uncertainty = Symmetric::of(|i, j| self.uncertainty.at(i, j) - step[i] * direction[j]);
+        self.mean += share * gap;
+        self.rows += weight;
+        let freedom = (self.rows + GUESS_ROWS - 1.0).recip();
+        self.noise += freedom * (gain * error * error - weight * self.noise);
+        self.variance += freedom * (pull * gap * gap - weight * self.variance);
+    }
+
+    #[inline]
+    pub fn offsets(&self, inputs: &Inputs) -> Inputs {
+        from_fn(|i| inputs[i] - self.centre[i])
+    }
+
+    #[inline]
+    fn is_out_of_range(&self, value: f64, floor: f64) -> bool {
+        (value - self.mean).powi(2) > FOREIGN * (self.variance + floor)
+    }
+}
