@@ -4,6 +4,7 @@ mod detect;
 mod exit;
 mod models;
 mod service;
+mod table;
 
 use std::process::ExitCode;
 

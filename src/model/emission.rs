@@ -48,6 +48,17 @@ pub enum AnyEmission {
     Categorical(Categorical),
 }
 
+impl AnyEmission {
+    /// The states if each is one Gaussian, or the components of all if they are mixtures.
+    pub fn gaussians(&self) -> Option<&Gaussians> {
+        match self {
+            Self::Gaussian(gaussians) => Some(gaussians),
+            Self::Mixture(mixtures) => Some(mixtures.gaussians()),
+            Self::Categorical(_) => None,
+        }
+    }
+}
+
 impl Deref for AnyEmission {
     type Target = dyn Emission;
 

@@ -10,8 +10,8 @@ use crate::chain::{Grid, exp_all, ln_all};
 
 /// Rows taken at a time, so that their components' scores stay in the cache.
 const ROWS_AT_ONCE: usize = 128;
-/// New components start about this many standard deviations from their state's mean.
-const SPLIT: f64 = 0.3;
+/// New components start about this many standard deviations from their state's mean, over all columns together.
+const SPLIT: f64 = 1.7;
 
 /// A weighted sum of the same number of Gaussians for each state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,22 +26,43 @@ pub struct Mixtures {
 impl Mixtures {
     /// Replaces each of `states` by `components` copies of it, moved apart at random for EM to sort out.
     pub fn split(states: &Gaussians, components: usize, rng: &mut impl Rng) -> Self {
-        let (shape, columns) = (states.shape(), states.columns());
-        let (mut means, mut covariances) = (Vec::new(), Vec::new());
-        for state in 0..states.states() {
-            let mut shift = vec![0.0; columns];
-            for component in 0..components {
+        let columns = states.columns();
+        let (reach, mut shift) = ((SPLIT / (columns as f64).sqrt()).min(0.8), vec![0.0; columns]);
+        let copies: Vec<usize> = (0..states.states() * components).map(|copy| copy / components).collect();
+        let mut means = Vec::new();
+        for (copy, &state) in copies.iter().enumerate() {
+            for (column, shift) in shift.iter_mut().enumerate() {
+                let size = reach * states.covariance(state, column, column).sqrt() * rng.random_range(0.3..1.6);
                 // Components come in opposite pairs, which leaves the state's mean where it was.
-                for (column, shift) in shift.iter_mut().enumerate() {
-                    let spread = states.covariance(state, column, column).sqrt();
-                    *shift = if component % 2 == 1 { -*shift } else { SPLIT * spread * rng.random_range(-2.0..2.0) };
-                }
-                means.extend(states.mean(state).iter().zip(&shift).map(|(mean, shift)| mean + shift));
-                covariances.extend(shape.pairs(columns).map(|(i, j)| states.covariance(state, i, j)));
+                *shift = if copy % components % 2 == 1 {
+                    -*shift
+                } else if rng.random() {
+                    size
+                } else {
+                    -size
+                };
+                means.push(states.mean(state)[column] + *shift);
             }
         }
-        let weights = vec![1.0 / components as f64; components * states.states()];
-        Self { components, weights, gaussians: Gaussians::new(shape, columns, means, covariances) }
+        Self::even(states, &copies, means, components)
+    }
+
+    /// Makes a state of each run of `components` in `order`, which lists the states of `gaussians`.
+    pub fn group(gaussians: &Gaussians, order: &[usize], components: usize) -> Self {
+        Self::even(
+            gaussians,
+            order,
+            order.iter().flat_map(|&state| gaussians.mean(state)).copied().collect(),
+            components,
+        )
+    }
+
+    /// Components of equal weight with these `means`, and the covariances of the states of `source` in `order`.
+    fn even(source: &Gaussians, order: &[usize], means: Vec<f64>, components: usize) -> Self {
+        let (shape, columns) = (source.shape(), source.columns());
+        let matrix = |&state: &usize| shape.pairs(columns).map(move |(i, j)| source.covariance(state, i, j));
+        let gaussians = Gaussians::new(shape, columns, means, order.iter().flat_map(matrix).collect());
+        Self { components, weights: vec![1.0 / components as f64; order.len()], gaussians }
     }
 
     /// The weight of each of `state`'s components.

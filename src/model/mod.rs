@@ -25,7 +25,7 @@ pub use em::{Em, Ending, Progress};
 pub use emission::{AnyEmission, Emission, Prior, Tally};
 pub use file::{FileError, Invalid, Model};
 pub use gaussian::Gaussians;
-pub use hmm::{BaumWelch, Fit, Hmm, Training};
+pub use hmm::{BaumWelch, Draw, Expectation, Fit, Hmm, Sampler, Training};
 pub use mixture::Mixtures;
 pub use moments::{Covariance, Moments};
 pub use tagger::{Method, Recipe, Tagger, TaggerTraining, Template};

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use super::history::History;
-use super::report::{clock, table};
+use super::report::clock;
+use crate::cli::table::table;
 use crate::data::{Body, Key, Record, Time, counted};
 use crate::features::sound::FRAMES_A_SECOND;
 use crate::regime::Classifying;

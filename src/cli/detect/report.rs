@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::history::{Announcement, History};
+use crate::cli::table::table;
 use crate::data::{Key, Time, counted, rounded, spanned};
 use crate::regime::Settings;
 
@@ -117,17 +118,4 @@ fn name(state: u32, settings: &Settings) -> String {
 
 pub fn clock(time: Time) -> String {
     time.timestamp().strftime("%Y-%m-%d %H:%M:%S").to_string()
-}
-
-/// Writes rows in aligned columns, those in `numeric` to the right, and then an empty line.
-pub fn table(rows: &[Vec<String>], numeric: std::ops::Range<usize>, out: &mut impl Write) -> io::Result<()> {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
-    for row in rows {
-        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
-            if numeric.contains(&column) { format!("  {cell:>width$}") } else { format!("  {cell:width$}") }
-        });
-        writeln!(out, "{}", cells.collect::<String>().trim_end().replace(char::is_control, "\u{fffd}"))?;
-    }
-    writeln!(out)
 }

@@ -14,7 +14,7 @@ use crate::model::Model;
 const SEQUENCE: &str = "sequence";
 const LABEL: &str = "label";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct DataArgs {
     /// A table, which a `sequence` column may split, or CoNLL text; - is standard input
     pub data: PathBuf,
@@ -30,6 +30,9 @@ pub struct DataArgs {
     /// The syntax [default: by the name and the content]
     #[arg(long, value_enum, help_heading = "Input")]
     pub format: Option<Syntax>,
+    /// Do not say which columns were chosen.
+    #[arg(skip)]
+    pub is_quiet: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -59,6 +62,8 @@ pub struct Dataset {
     values: Vec<f64>,
     /// The name of each sequence, and its rows.
     pub parts: Vec<(String, Range<usize>)>,
+    /// Whether a `sequence` column named them.
+    pub is_split: bool,
     pub labels: Option<Labels>,
     /// The symbols of the first column, in the order of their first appearance.
     pub vocabulary: Vec<String>,
@@ -126,7 +131,9 @@ impl Dataset {
         }
         let mut table = sheet.table(&layout, &texts)?;
         ensure!(!table.columns().is_empty(), "there is no column to observe; name some with --columns");
-        eprintln!("{}", table.description());
+        if !args.is_quiet {
+            eprintln!("{}", table.description());
+        }
 
         let (mut values, mut vocabulary) = (Vec::new(), Vocabulary::default());
         let (mut sequences, mut labels) = (Interned::default(), Interned::default());
@@ -161,6 +168,7 @@ impl Dataset {
         if let Some(labels) = &mut self.labels {
             labels.rows = order.iter().map(|&row| labels.rows[row]).collect();
         }
+        self.is_split = true;
         let mut end = 0;
         for (name, rows) in
             sequences.names.into_iter().zip(order.chunk_by(|&a, &b| sequences.rows[a] == sequences.rows[b]))

@@ -32,7 +32,7 @@ struct Record<'a> {
     posterior: &'a [f64],
 }
 
-fn by_state<S: Serializer>(posterior: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
+pub fn by_state<S: Serializer>(posterior: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(posterior.iter().enumerate())
 }
 

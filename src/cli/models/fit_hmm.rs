@@ -20,6 +20,9 @@ pub struct Args {
     /// What a state emits [default: gaussian, or categorical where there are only symbols]
     #[arg(long, value_enum)]
     emission: Option<EmissionKind>,
+    /// The number of Gaussians in each state of a mixture [default: the one with the best BIC, from 2 to 6]
+    #[arg(long, value_name = "M", value_parser = clap::value_parser!(u8).range(1..=64))]
+    components: Option<u8>,
     /// Whether the columns of a Gaussian state are correlated [default: diag]
     #[arg(long, value_enum)]
     covariance: Option<Covariance>,
@@ -56,6 +59,8 @@ pub struct ChainArgs {
 enum EmissionKind {
     /// Numbers around a mean
     Gaussian,
+    /// Numbers around several means
+    Mixture,
     /// One symbol a row
     Categorical,
 }
@@ -69,11 +74,14 @@ enum PriorKind {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    let is_mixture = args.emission.map_or(args.components.is_some(), |kind| kind == EmissionKind::Mixture);
+    ensure!(is_mixture || args.components.is_none(), "--components needs --emission mixture");
+    let components = args.components.map(usize::from);
     let init = args.init.as_deref().map(Model::read).transpose()?;
     let want = match (&init, args.emission) {
         (Some(model), _) => Want::Like(model),
         (_, Some(EmissionKind::Categorical)) => Want::Symbols,
-        (_, None) if args.covariance.is_none() => Want::Either,
+        (_, None) if args.covariance.is_none() && args.components.is_none() => Want::Either,
         _ => Want::Numbers,
     };
     let data = args.chain.read(want)?;
@@ -86,7 +94,11 @@ pub fn run(args: &Args) -> Result<()> {
     let counts = args.chain.data.label.is_some() || (data.conll.is_some() && args.states.is_none() && init.is_none());
     if let Some(labels) = data.labels.as_ref().filter(|_| counts) {
         let blank = blank(labels.names.len())?.named(labels.names.clone())?.trained_on(labels.column.clone());
-        return args.chain.write(args.chain.count(training, blank, &labels.rows), &data, "by counting");
+        let mut hmm = args.chain.count(&mut training, blank, &labels.rows);
+        if is_mixture {
+            hmm = training.count_mixtures(&hmm, &labels.rows, components)?;
+        }
+        return args.chain.write(hmm, &data, "by counting");
     }
     if let Some(Labels { column: Some(column), .. }) = &data.labels {
         eprintln!("not using `{column}`; add --label {column} to learn the states from it");
@@ -96,10 +108,11 @@ pub fn run(args: &Args) -> Result<()> {
             apply::check_symbols(&model, &data)?;
             training.refine(args.check_init(model)?)?
         }
-        (None, Some(states)) => {
-            ensure!(usize::from(states) <= data.rows(), "{} row(s) are too few for {states} states", data.rows());
-            training.search(&blank(states.into())?)?
+        (None, Some(states)) if usize::from(states) > data.rows() => {
+            bail!("{} row(s) are too few for {states} states", data.rows());
         }
+        (None, states) if is_mixture => training.search_mixtures(blank, states.map(usize::from), components)?,
+        (None, Some(states)) => training.search(&blank(states.into())?)?,
         (None, None) => training.choose_states(blank)?,
     };
     if args.chain.prior == PriorKind::Hierarchical {
@@ -131,7 +144,7 @@ pub fn run_chain(args: &ChainArgs) -> Result<()> {
     let states: Vec<usize> =
         runs.iter().flat_map(|run| run.iter().filter_map(|&value| symbols.position(value))).collect();
     let blank = Hmm::uniform(data.columns.clone(), args.order.unwrap_or(1), AnyEmission::Categorical(symbols))?;
-    let hmm = args.count(args.training(&data, &runs), blank.named(data.vocabulary.clone())?, &states);
+    let hmm = args.count(&mut args.training(&data, &runs), blank.named(data.vocabulary.clone())?, &states);
     args.write(hmm, &data, "by counting")
 }
 
@@ -149,14 +162,19 @@ impl Args {
 
     /// The initial model, unless a flag contradicts it.
     fn check_init(&self, model: Model) -> Result<Hmm> {
-        let reads_symbols = model.reads_symbols();
         let Model::Hmm(hmm) = model else { bail!("--init needs an HMM") };
-        let shape = if let AnyEmission::Gaussian(gaussians) = hmm.emission() { Some(gaussians.shape()) } else { None };
+        let shape = hmm.emission().gaussians().map(Gaussians::shape);
+        let (kind, components) = match hmm.emission() {
+            AnyEmission::Gaussian(_) => (EmissionKind::Gaussian, 1),
+            AnyEmission::Mixture(mixtures) => (EmissionKind::Mixture, mixtures.weights(0).len()),
+            AnyEmission::Categorical(_) => (EmissionKind::Categorical, 1),
+        };
         let contradictions = [
             ("--states", self.states.is_some_and(|states| usize::from(states) != hmm.states())),
             ("--order", self.chain.order.is_some_and(|order| order != hmm.order())),
             ("--covariance", self.covariance.zip(shape).is_some_and(|(asked, has)| asked != has)),
-            ("--emission", self.emission.is_some_and(|kind| (kind == EmissionKind::Categorical) != reads_symbols)),
+            ("--emission", self.emission.is_some_and(|asked| asked != kind)),
+            ("--components", self.components.is_some_and(|asked| usize::from(asked) != components)),
         ];
         if let Some((flag, _)) = contradictions.iter().find(|(_, contradicts)| *contradicts) {
             bail!("{flag} differs from what the model given to --init has");
@@ -186,7 +204,7 @@ impl ChainArgs {
         Training { sequences, prior, iterations: 1, seed: 0 }
     }
 
-    fn count(&self, mut training: Training, mut blank: Hmm, labels: &[usize]) -> Hmm {
+    fn count(&self, training: &mut Training, mut blank: Hmm, labels: &[usize]) -> Hmm {
         if self.prior == PriorKind::Hierarchical {
             training.learn_prior(&mut blank, Some(labels), self.concentration);
         }

@@ -1,11 +1,17 @@
 //! The commands that train and apply model files.
 
 mod apply;
+mod classify;
 mod dataset;
 mod decode;
+mod fit_classifier;
 mod fit_hmm;
 mod fit_tagger;
+mod forecast;
+mod recordings;
+mod sample;
 mod score;
+mod show;
 
 use crate::model::Method;
 
@@ -18,12 +24,22 @@ pub enum Command {
     Score(score::Args),
     /// Print the likeliest state of each row, and how sure it is
     Decode(decode::Args),
+    /// Print the label of each recording or sequence
+    Classify(classify::Args),
+    /// Print the states and values that a model expects after the data
+    Forecast(forecast::Args),
+    /// Make up data from a model
+    Sample(sample::Args),
+    /// Describe a model in words
+    Show(show::Args),
 }
 
 #[derive(clap::Subcommand)]
 pub enum Fit {
     /// A hidden Markov model: by Baum-Welch, or by counting where the rows have labels
     Hmm(fit_hmm::Args),
+    /// One HMM for each label, to classify gestures, words and other whole sequences
+    Classifier(fit_classifier::Args),
     /// A plain Markov chain over one column of symbols
     #[command(alias = "markov")]
     MarkovChain(fit_hmm::ChainArgs),
@@ -40,6 +56,7 @@ pub enum Fit {
 pub fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Fit(Fit::Hmm(args)) => fit_hmm::run(&args),
+        Command::Fit(Fit::Classifier(args)) => fit_classifier::run(&args),
         Command::Fit(Fit::MarkovChain(args)) => fit_hmm::run_chain(&args),
         Command::Fit(Fit::Crf(args)) => fit_tagger::run(Method::Crf, &args.features, Some(&args.search)),
         Command::Fit(Fit::Memm(args)) => fit_tagger::run(Method::Memm, &args.features, Some(&args.search)),
@@ -47,6 +64,10 @@ pub fn run(command: Command) -> anyhow::Result<()> {
         Command::Fit(Fit::NaiveBayes(args)) => fit_tagger::run(Method::NaiveBayes, &args, None),
         Command::Score(args) => score::run(&args),
         Command::Decode(args) => decode::run(&args),
+        Command::Classify(args) => classify::run(&args),
+        Command::Forecast(args) => forecast::run(&args),
+        Command::Sample(args) => sample::run(&args),
+        Command::Show(args) => show::run(&args),
     }
 }
 

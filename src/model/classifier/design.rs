@@ -2,12 +2,10 @@
 
 use std::fmt;
 
-use rand::SeedableRng;
-use rand::rngs::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
 use super::{Class, Examples, Study};
-use crate::model::{AnyEmission, Covariance, Gaussians, Hmm, Invalid, Mixtures, Moments, Prior, Training, Workspace};
+use crate::model::{AnyEmission, Covariance, Gaussians, Hmm, Invalid, Moments, Prior, Training, Workspace};
 
 /// Each Gaussian's spread is drawn towards that of all classes, as if it had seen this many more rows.
 const IMAGINED_ROWS: f64 = 20.0;
@@ -39,7 +37,12 @@ pub struct Design {
 
 impl Design {
     /// Trains each class on its sequences, in parallel. Also returns each column's variance within a state.
-    pub(super) fn train(self, study: &Study, classes: &[Vec<&[f64]>]) -> Result<(Vec<Class>, Vec<f64>), Invalid> {
+    pub(super) fn train(
+        self,
+        study: &Study,
+        classes: &[Vec<&[f64]>],
+        each_done: impl Fn() + Sync,
+    ) -> Result<(Vec<Class>, Vec<f64>), Invalid> {
         let &Study { columns, iterations, seed, .. } = study;
         let common = self.common_spread(classes, columns.len());
         let mut prior = Prior::new(CONCENTRATION, columns.len(), &classes.concat());
@@ -47,6 +50,7 @@ impl Design {
         prior.spread = Some(common);
         let train = |(sequences, examples): (&Vec<&[f64]>, &Examples)| {
             self.train_class(examples.label, columns, &Training { sequences, prior: prior.clone(), iterations, seed })
+                .inspect(|_| each_done())
         };
         Ok((classes.par_iter().zip(study.classes).map(train).collect::<Result<_, _>>()?, variances))
     }
@@ -90,9 +94,8 @@ impl Design {
         };
         let iterations = if self.components > 1 { training.iterations.div_ceil(4) } else { training.iterations };
         hmm = Training { iterations, ..training.clone() }.refine(hmm)?.hmm;
-        if let (AnyEmission::Gaussian(states), 2..) = (hmm.emission(), self.components) {
-            let mixtures = Mixtures::split(states, self.components, &mut Xoshiro256PlusPlus::seed_from_u64(*seed));
-            hmm = training.refine(hmm.with_emission(AnyEmission::Mixture(mixtures)))?.hmm;
+        if self.components > 1 {
+            hmm = training.refine(hmm.split(self.components, *seed))?.hmm;
         }
         Ok(Class { label: label.into(), end: endings(&hmm, sequences, prior), hmm })
     }

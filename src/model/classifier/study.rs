@@ -1,5 +1,8 @@
 //! From labelled examples to a classifier, with every choice made on those examples alone.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::validation::Validation;
 use super::{Classifier, Design, Wishes, Written};
 use crate::features::Recipe;
@@ -11,6 +14,8 @@ use crate::model::file::require;
 const GOOD_ENOUGH: f64 = 0.93;
 /// Designs whose doubts differ by less than this many sequences label equally well.
 const TIE: f64 = 0.25;
+/// About how much of the work is the choice of a design.
+const SEARCH_SHARE: f64 = 0.6;
 
 /// The sequences of one class.
 #[derive(Clone, Debug)]
@@ -29,7 +34,7 @@ pub struct Examples<'a> {
 ///
 /// let (up, down) = ([0., 0., 0., 1., 1., 1., 2., 2., 2.], [2., 2., 2., 1., 1., 1., 0., 0., 0.]);
 /// let classes = [Examples { label: "up", sequences: vec![&up] }, Examples { label: "down", sequences: vec![&down] }];
-/// let outcome = Study::new(&["height".into()], &classes).run(|_done, _planned| {})?;
+/// let outcome = Study::new(&["height".into()], &classes).run(|_progress| {})?;
 ///
 /// let verdict = outcome.classifier.classify(&[1.8, 1.3, 0.8, 0.2], &mut Workspace::default());
 /// assert_eq!(verdict.label, Some("down"));
@@ -75,12 +80,12 @@ impl<'a> Study<'a> {
         Self { columns, classes, rate: None, wishes: Wishes::default(), iterations: Self::ITERATIONS, seed: 0 }
     }
 
-    /// Chooses a design and trains it. `progress` is told how many steps are done, and how many are planned.
-    pub fn run(&self, progress: impl Fn(usize, usize)) -> Result<Outcome, Invalid> {
+    /// Chooses a design and trains it. `progress` is told how far that has come, from 0 to 1.
+    pub fn run(&self, progress: impl Fn(f64) + Sync) -> Result<Outcome, Invalid> {
         require!(!self.classes.is_empty(), "there are no labelled sequences");
         let (candidates, mut tried) = (self.candidates(), Vec::<Validation>::new());
         for &design in &candidates {
-            progress(tried.len(), candidates.len() + 1);
+            progress(SEARCH_SHARE * tried.len() as f64 / candidates.len() as f64);
             let validation = self.validate(design)?;
             let is_good = validation.right as f64 >= GOOD_ENOUGH * validation.fits.len() as f64;
             tried.push(validation);
@@ -88,11 +93,14 @@ impl<'a> Study<'a> {
                 break;
             }
         }
-        progress(candidates.len(), candidates.len() + 1);
         let best = choose(&tried);
 
         let sequences: Vec<_> = self.classes.iter().map(|class| class.sequences.clone()).collect();
-        let (classes, variances) = best.design.train(self, &sequences)?;
+        let done = AtomicUsize::new(1);
+        let each_done = || {
+            progress(SEARCH_SHARE + (1.0 - SEARCH_SHARE) * done.fetch_add(1, Relaxed) as f64 / sequences.len() as f64)
+        };
+        let (classes, variances) = best.design.train(self, &sequences, each_done)?;
         let features = match self.rate {
             Some(rate) => Recipe::for_sound(rate, &sequences.concat()),
             None => Recipe::Rows(Stillness::of(&sequences.concat(), self.columns.len())),

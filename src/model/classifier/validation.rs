@@ -51,7 +51,7 @@ impl Study<'_> {
             if held.is_empty() {
                 break;
             }
-            let (models, variances) = design.train(self, &kept)?;
+            let (models, variances) = design.train(self, &kept, || {})?;
             let judge = |workspace: &mut Workspace, &(class, rows): &(usize, &[f64])| {
                 let scores: Vec<f64> = models.iter().map(|model| model.log_likelihood(rows, workspace)).collect();
                 let (best, weight) =

@@ -3,6 +3,7 @@
 mod factor;
 mod gaps;
 mod kernels;
+mod root;
 mod shrinkage;
 mod written;
 

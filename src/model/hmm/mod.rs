@@ -2,6 +2,9 @@
 
 mod baum_welch;
 mod counts;
+mod forecast;
+mod mixing;
+mod sampler;
 mod seeding;
 mod stationary;
 mod training;
@@ -10,6 +13,8 @@ mod written;
 use serde::{Deserialize, Serialize};
 
 pub use self::baum_welch::BaumWelch;
+pub use self::forecast::Expectation;
+pub use self::sampler::{Draw, Sampler};
 pub use self::training::{Fit, Training};
 use self::written::Written;
 use super::dirichlet::check_probabilities;
@@ -101,11 +106,6 @@ impl Hmm {
             "{states} states at order {order} pass the limit of {MOST_HISTORIES} histories"
         );
         Ok(histories)
-    }
-
-    /// The same chain with another emission, of as many states and columns.
-    pub(super) fn with_emission(self, emission: AnyEmission) -> Self {
-        Self { emission, ..self }
     }
 
     /// The columns that the model observes, in its order.

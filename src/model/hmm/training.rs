@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::counts::Counts;
 use super::{BaumWelch, Hmm};
 use crate::model::file::require;
-use crate::model::{AnyEmission, Dirichlet, Em, Ending, Invalid, Prior, Progress};
+use crate::model::{AnyEmission, Dirichlet, Em, Ending, Invalid, Prior, Progress, Workspace};
 
 /// EM has converged when an iteration gains less than this for each row.
 const TOLERANCE: f64 = 1e-6;
@@ -15,7 +15,7 @@ const TRIAL_ITERATIONS: usize = 15;
 /// On more data than this, a search looks at evenly spread slices.
 const SEARCH_ROWS: usize = 1 << 15;
 const SLICE_ROWS: usize = 128;
-/// The number of states is chosen from 1 to this, and no further once two in a row have been no better.
+/// The number of states is chosen from 1 to this.
 const MOST_CHOSEN_STATES: usize = 16;
 
 /// Data, with how to learn from it.
@@ -44,7 +44,7 @@ impl Training<'_> {
     /// Baum-Welch from the parameters that `hmm` has.
     pub fn refine(&self, mut hmm: Hmm) -> Result<Fit, Invalid> {
         let mut prior = self.prior.clone();
-        if let AnyEmission::Gaussian(gaussians) = &hmm.emission {
+        if let Some(gaussians) = hmm.emission.gaussians() {
             gaussians.admit(&mut prior);
         }
         let tolerance = TOLERANCE * self.rows() as f64;
@@ -63,28 +63,41 @@ impl Training<'_> {
     pub fn choose_states(&self, blank: impl Fn(usize) -> Result<Hmm, Invalid>) -> Result<Fit, Invalid> {
         let sample = self.sample();
         let trial = Training { sequences: &sample, ..self.clone() };
-        let judge = |blank: &Hmm| {
-            let Fit { hmm, progress } = trial.refine(trial.best_guess(blank)?.hmm)?;
-            let penalty = 0.5 * hmm.parameters() as f64 * (trial.rows().max(8) as f64).ln();
-            Ok((progress.objective - hmm.log_prior(&self.prior) - penalty, hmm))
-        };
-        let mut best = judge(&blank(1)?)?;
-        // Fewer rows than this for each state would let a state sit on a single value.
-        for states in 2..=MOST_CHOSEN_STATES.min(trial.rows() / 5) {
-            let Some(blank) = blank(states).ok().filter(|_| states <= best.1.states() + 2) else { break };
-            let next = judge(&blank)?;
-            if next.0 > best.0 {
-                best = next;
+        // Fewer rows than five for each state would let a state sit on a single value.
+        let sizes = (1..=MOST_CHOSEN_STATES.min(trial.rows() / 5).max(1)).take_while(|&k| k == 1 || blank(k).is_ok());
+        self.refine(trial.choose(sizes, |states| Ok(trial.refine(trial.best_guess(&blank(states)?)?.hmm)?.hmm))?)
+    }
+
+    /// Of the models that `fit` gives for `sizes`, the one with the best Bayesian information criterion. It stops once
+    /// two in a row have been no better. There must be a size.
+    pub(super) fn choose(
+        &self,
+        sizes: impl Iterator<Item = usize>,
+        fit: impl Fn(usize) -> Result<Hmm, Invalid>,
+    ) -> Result<Hmm, Invalid> {
+        let (mut best, mut workspace) = (None::<(f64, usize, Hmm)>, Workspace::default());
+        for size in sizes {
+            if best.as_ref().is_some_and(|best| size > best.1 + 2) {
+                break;
+            }
+            let hmm = fit(size)?;
+            let penalty = 0.5 * hmm.parameters() as f64 * (self.rows().max(8) as f64).ln();
+            let merit =
+                self.sequences.iter().map(|rows| hmm.log_likelihood(rows, &mut workspace)).sum::<f64>() - penalty;
+            if best.as_ref().is_none_or(|best| merit > best.0) {
+                best = Some((merit, size, hmm));
             }
         }
-        self.refine(best.1)
+        Ok(best.expect("there is a size").2)
     }
 
     /// Trains `hmm` on rows whose states are known: `labels` has one for each row of one sequence after another.
     pub fn count(&self, mut hmm: Hmm, labels: &[usize]) -> Hmm {
-        // Correlated columns fill each other's gaps, and those guesses improve with the model.
+        // Correlated columns fill each other's gaps, and those guesses improve with the model. So do those at
+        // which component of a mixture spoke.
         let has_gaps = self.sequences.iter().any(|rows| rows.iter().any(|value| value.is_nan()));
-        for _ in 0..if has_gaps { self.iterations.max(1) } else { 1 } {
+        let has_guesses = has_gaps || matches!(hmm.emission, AnyEmission::Mixture(_));
+        for _ in 0..if has_guesses { self.iterations.max(1) } else { 1 } {
             let mut counts = Counts::of_labelled(&hmm, self.sequences, labels, 0.0);
             if let AnyEmission::Categorical(categorical) = &hmm.emission {
                 categorical.expect_new_symbols(&mut counts.emission);
@@ -113,7 +126,7 @@ impl Training<'_> {
         self.prior.transitions = Dirichlet::shared_by(&counts, states, concentration);
     }
 
-    fn best_guess(&self, blank: &Hmm) -> Result<Fit, Invalid> {
+    pub(super) fn best_guess(&self, blank: &Hmm) -> Result<Fit, Invalid> {
         let trial = Training { iterations: TRIAL_ITERATIONS.min(self.iterations), ..self.clone() };
         let attempt = |attempt: u64| {
             let mut hmm = blank.clone();
@@ -127,11 +140,11 @@ impl Training<'_> {
         Ok(fits.into_iter().reduce(better).expect("there is an attempt"))
     }
 
-    fn rows(&self) -> usize {
+    pub(super) fn rows(&self) -> usize {
         self.sequences.iter().map(|rows| rows.len()).sum::<usize>() / self.prior.floors.len()
     }
 
-    fn sample(&self) -> Vec<&[f64]> {
+    pub(super) fn sample(&self) -> Vec<&[f64]> {
         if self.rows() <= SEARCH_ROWS {
             return self.sequences.to_vec();
         }

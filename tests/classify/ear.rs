@@ -1,0 +1,82 @@
+//! From samples to spectra.
+
+use std::f64::consts::TAU;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use regimed::data::{Encoding, Sound};
+use regimed::features::sound::{Ear, Plans, Spectrum, describe};
+use regimed::format::read_wav;
+use waveadapter::SampleFormat;
+
+use crate::made_up::{Maker, pcm, wav};
+
+/// The spectra at 8 kHz of these pieces of one recording. The ear is stored and restored between them.
+fn listen<'a>(pieces: impl IntoIterator<Item = &'a [u8]>, rate: u32) -> Vec<Spectrum> {
+    let (mut ear, mut plans, mut spectra) = (Ear::new(8000), Plans::default(), Vec::new());
+    for bytes in pieces {
+        ear.hear(Sound { rate, encoding: Encoding::I16, bytes }, &mut plans, &mut spectra);
+        ear = postcard::from_bytes(&postcard::to_stdvec(&ear).unwrap()).unwrap();
+        // Another feed uses the same plans in between.
+        let other = Sound { rate, encoding: Encoding::I16, bytes: &[7; 4000] };
+        Ear::new(8000).hear(other, &mut plans, &mut Vec::new());
+    }
+    ear.finish(&mut plans, &mut spectra);
+    spectra
+}
+
+fn rows(samples: &[f64], rate: u32) -> Vec<f64> {
+    describe(&listen([&pcm(samples)[..]], rate), 8000).1
+}
+
+fn mean_gap(a: &[f64], b: &[f64]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    a.iter().zip(b).map(|(a, b)| (a - b).abs()).sum::<f64>() / a.len() as f64
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn cuts_and_restarts_change_no_bit(
+        rate in prop::sample::select(vec![4000, 8000, 11_025, 16_000, 44_100]),
+        samples in 0..6000usize,
+        size in 1..3000usize,
+    ) {
+        let bytes = pcm(&Maker::new(1).hiss(samples, 0.1));
+        let whole = listen([&bytes[..]], rate);
+        prop_assert_eq!(whole.len(), (samples * 8000 / rate as usize).saturating_sub(120) / 80);
+        prop_assert_eq!(listen(bytes.chunks(size.max(bytes.len() / 200)), rate), whole);
+    }
+
+    #[test]
+    fn a_damaged_wav_file_is_read_or_refused(damage in prop::collection::vec((0..60usize, any::<u8>()), 1..4), length in 0..900usize) {
+        let mut file = wav(&Maker::new(1).hiss(200, 0.1), 8000, 2, SampleFormat::I16);
+        damage.into_iter().for_each(|(at, byte)| file[at] = byte);
+        file.truncate(length);
+        if let Ok(sound) = read_wav(&file, &mut Vec::new()) {
+            prop_assert!(Sound::RATES.contains(&sound.rate) && sound.bytes.len() <= 4 * file.len());
+        }
+    }
+}
+
+#[test]
+fn a_tone_has_its_power_in_the_bands_around_it() {
+    let tone: Vec<f64> = (0..8000).map(|at| 0.5 * (TAU * 1000.0 * f64::from(at) / 16_000.0).sin()).collect();
+    let spectrum = listen([&pcm(&tone)[..]], 16_000)[20];
+    assert!((spectrum.iter().sum::<f64>() / 0.125 - 1.0).abs() < 0.01, "{spectrum:?}");
+    // Bands 10 and 11 peak at 967 and 1,087 Hz.
+    assert!((spectrum[10] + spectrum[11]) / 0.125 > 0.97, "{spectrum:?}");
+}
+
+#[test]
+fn gain_offset_and_sample_rate_barely_change_the_rows() {
+    let word = |rate| Maker::new(3).word("oi", rate);
+    let usual = rows(&word(8000), 8000);
+    assert!(mean_gap(&usual, &rows(&Maker::new(3).word("ia", 8000), 8000)) > 0.1);
+    let louder: Vec<f64> = word(8000).iter().map(|sample| 3.0 * sample + 0.1).collect();
+    assert!(mean_gap(&usual, &rows(&louder, 8000)) < 0.002);
+    for rate in [16_000, 22_050, 48_000] {
+        assert!(mean_gap(&usual, &rows(&word(rate), rate)) < 0.005, "at {rate} Hz");
+    }
+}

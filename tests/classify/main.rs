@@ -1,0 +1,10 @@
+//! Classifiers of sounds and gestures, from recordings to live labels, and the commands that look into a model.
+
+mod ear;
+mod gestures;
+mod inspect;
+mod made_up;
+mod mixtures;
+#[path = "../support/mod.rs"]
+mod support;
+mod words;
