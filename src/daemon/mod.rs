@@ -178,7 +178,7 @@ impl Daemon {
         };
         Ok(Arc::new(Stream {
             config: config.clone(),
-            counters: self.shared.metrics.counters(&config.name),
+            counters: self.shared.metrics.counters(&config.plan),
             journal,
             publisher: cluster.cloned().map(Publisher::new),
             engines: <_>::default(),

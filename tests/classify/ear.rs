@@ -45,7 +45,8 @@ proptest! {
     ) {
         let bytes = pcm(&Maker::new(1).hiss(samples, 0.1));
         let whole = listen([&bytes[..]], rate);
-        prop_assert_eq!(whole.len(), (samples * 8000 / rate as usize).saturating_sub(120) / 80);
+        let resampled = samples * 8000 / rate as usize;
+        prop_assert_eq!(whole.len(), if resampled < 200 { 0 } else { (resampled + 200) / 80 });
         prop_assert_eq!(listen(bytes.chunks(size.max(bytes.len() / 200)), rate), whole);
     }
 

@@ -3,6 +3,7 @@
 mod ear;
 mod gestures;
 mod inspect;
+mod live;
 mod made_up;
 mod mixtures;
 #[path = "../support/mod.rs"]

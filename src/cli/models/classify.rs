@@ -19,14 +19,15 @@ use crate::model::{Model, Workspace};
 const NO_LABEL: &str = "(none)";
 
 #[derive(clap::Args)]
-#[command(mut_arg("model", |arg| arg.help("A model file from `fit classifier`")))]
-#[command(mut_arg("data", |arg| arg.help("A WAV file, a table that a `sequence` column may split, or a folder of either, whose subfolders name the true labels")))]
+#[command(mut_arg("model", |arg| arg.index(1).help("A model file from `fit classifier`")))]
+#[command(mut_arg("data", |arg| arg.index(2).help("A WAV file, a table that a `sequence` column may split, or a folder of either, whose subfolders name the true labels")))]
 #[command(mut_arg("label", |arg| arg.help("The column that holds each sequence's true class [default: label]")))]
 #[command(mut_arg("format", |arg| arg.hide(true)))]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
     /// More files or folders
+    #[arg(index = 3)]
     more: Vec<PathBuf>,
 }
 

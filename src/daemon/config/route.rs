@@ -38,7 +38,7 @@ impl StreamConfig {
     pub fn route(&self, partitions: Option<i32>) -> Route {
         let Some(source) = self.kafka() else { return Route::Local };
         let layout = &self.plan.layout;
-        match (source.partitioned, layout.format) {
+        match (source.partitioned, self.plan.decoding().format) {
             (Some(true), _) => Route::Split("`partitioned = true` says that each series stays in one partition"),
             (Some(false), _) => Route::Merged("`partitioned = false` asks for that"),
             _ if partitions == Some(1) => Route::Split("the topic has one partition"),

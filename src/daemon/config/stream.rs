@@ -70,6 +70,8 @@ pub struct KafkaSource {
     pub topic: String,
     /// The syntax of its messages. By default each message's look decides.
     pub format: Option<Format>,
+    /// The samples a second of `pcm-s16le`.
+    pub rate: Option<u32>,
     /// The measurements to read.
     #[serde(default)]
     pub measurements: Vec<String>,
@@ -93,6 +95,8 @@ fn default_merge_wait() -> SignedDuration {
 pub struct HttpSource {
     /// The syntax of the bodies. By default each body's look decides.
     pub format: Option<Format>,
+    /// The samples a second of `pcm-s16le`.
+    pub rate: Option<u32>,
     /// The measurements to read.
     #[serde(default)]
     pub measurements: Vec<String>,
@@ -128,6 +132,16 @@ impl Publish {
             Body::State { .. } => self.states.as_deref(),
             Body::Change { .. } => self.changes.as_deref(),
             Body::Class { .. } => self.classes.as_deref(),
+        }
+    }
+
+    /// Refuses topics of which none would ever get a record.
+    fn check(&self, is_classifier: bool) -> Result<()> {
+        let has_regimes = self.states.is_some() || self.changes.is_some();
+        match (is_classifier, has_regimes, self.classes.is_some()) {
+            (true, true, false) => anyhow::bail!("the model is a classifier, whose records go to `publish.classes`"),
+            (false, false, true) => anyhow::bail!("`publish.classes` needs a classifier as `detector.model`"),
+            _ => Ok(()),
         }
     }
 
@@ -176,15 +190,15 @@ impl StreamConfig {
     fn check(written: Written) -> Result<Self> {
         let Written { name, source, key, time, time_unit, columns, mut measurements, publish, detector, limits } =
             written;
-        let (format, selected) = match &source {
-            Source::Kafka(source) => (source.format, &source.measurements),
-            Source::Http(source) => (source.format, &source.measurements),
-            Source::Prometheus(_) => (None, &Vec::new()),
+        let (format, rate, selected) = match &source {
+            Source::Kafka(source) => (source.format, source.rate, &source.measurements),
+            Source::Http(source) => (source.format, source.rate, &source.measurements),
+            Source::Prometheus(_) => (None, None, &Vec::new()),
         };
         measurements.extend_from_slice(selected);
         let plan = Plan {
             stream: name.clone(),
-            layout: Layout { format, key, time, time_unit, columns, measurements, ..Layout::default() },
+            layout: Layout { format, rate, key, time, time_unit, columns, measurements, ..Layout::default() },
             settings: Settings::load(detector.clone()).context("`detector`")?,
             limits: Limits { keys: limits.keys, columns: limits.columns, idle: limits.idle },
             ..Plan::default()
@@ -196,6 +210,8 @@ impl StreamConfig {
 
     fn validate(&self) -> Result<()> {
         ensure_name("`name`", &self.name, 100)?;
+        self.plan.check_sound().map_err(anyhow::Error::msg)?;
+        self.publish.check(self.plan.settings.classifying().is_some())?;
         self.publish.topics().try_for_each(|topic| ensure_name("a topic in `publish`", topic, 249))?;
         if let Some(source) = self.kafka() {
             ensure_name("`topic`", &source.topic, 249)?;

@@ -4,9 +4,10 @@ use std::fmt;
 
 use prometheus::{IntCounter, IntCounterVec, Opts, Registry};
 
+use super::classes::{ClassCounters, ClassFamilies};
 use crate::daemon::throttle::Throttle;
 use crate::data::DropReason;
-use crate::engine::Totals;
+use crate::engine::{Plan, Totals};
 
 /// The counters of one stream. They start at 0 with the process, and a replay does not count its rows again.
 pub struct Counters {
@@ -16,6 +17,7 @@ pub struct Counters {
     evicted: IntCounter,
     ignored_values: IntCounter,
     pub checkpoints: IntCounter,
+    pub classes: ClassCounters,
     gap: IntCounter,
     /// In the order of [`DropReason::ALL`].
     dropped: Vec<(IntCounter, Throttle)>,
@@ -26,6 +28,7 @@ pub struct Counters {
 pub struct Families {
     plain: [IntCounterVec; 6],
     dropped: IntCounterVec,
+    classes: ClassFamilies,
 }
 
 impl Families {
@@ -44,6 +47,7 @@ impl Families {
             ("regimed_checkpoints_total", "Checkpoints written."),
         ];
         Self {
+            classes: ClassFamilies::register(family),
             plain: plain.map(|(name, help)| family(name, help, &["stream"])),
             dropped: family(
                 "regimed_dropped_total",
@@ -53,7 +57,8 @@ impl Families {
         }
     }
 
-    pub fn of_stream(&self, stream: &str) -> Counters {
+    pub fn of_stream(&self, plan: &Plan) -> Counters {
+        let stream = plan.stream.as_str();
         let [observations, announcements, refits, evicted, ignored_values, checkpoints] =
             self.plain.each_ref().map(|family| family.with_label_values(&[stream]));
         let of_reason = |reason| self.dropped.with_label_values(&[stream, reason]);
@@ -64,6 +69,7 @@ impl Families {
             evicted,
             ignored_values,
             checkpoints,
+            classes: self.classes.of_stream(stream, &plan.settings),
             gap: of_reason("gap"),
             dropped: DropReason::ALL.iter().map(|reason| (of_reason(reason.label()), Throttle::default())).collect(),
             stream: stream.to_owned(),

@@ -1,5 +1,6 @@
 //! The page that Prometheus scrapes.
 
+mod classes;
 mod counters;
 mod keys;
 
@@ -12,6 +13,7 @@ use prometheus::{Registry, TextEncoder};
 pub use counters::Counters;
 
 use super::stream::Stream;
+use crate::engine::Plan;
 use counters::Families;
 use keys::Exported;
 
@@ -51,8 +53,8 @@ impl Metrics {
     }
 
     /// A stream's counters carry on through a reload.
-    pub fn counters(&self, stream: &str) -> Counters {
-        self.families.of_stream(stream)
+    pub fn counters(&self, plan: &Plan) -> Counters {
+        self.families.of_stream(plan)
     }
 
     pub fn render(&self, streams: &[Arc<Stream>]) -> String {

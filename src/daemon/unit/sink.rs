@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::daemon::kafka::Outlet;
 use crate::daemon::stream::Stream;
 use crate::daemon::task::Control;
-use crate::data::{DropReason, Record};
+use crate::data::{Body, DropReason, Record};
 use crate::format::RecordWriter;
 
 pub struct Sink<'a> {
@@ -29,6 +29,9 @@ impl<'a> Sink<'a> {
 
     /// Takes a record. It is called with the engine locked, and so never waits.
     pub fn hold(&mut self, record: &Record) {
+        if let Body::Class { verdict, .. } = record.body {
+            self.stream.counters.classes.count(verdict.label);
+        }
         let Some(topic) = self.stream.config.publish.topic_for(&record.body) else { return };
         let (start, key) = (self.bytes.len(), record.key.as_json().as_bytes());
         self.bytes.extend_from_slice(key);

@@ -4,6 +4,8 @@ use super::mel::{BANDS, Spectrum};
 
 /// Frames of quiet that end a sound: longer than the gap before the t of "eight", and short enough to answer at once.
 pub const PAUSE: usize = 20;
+/// The frames that overlap the start or the end of a sound.
+pub const EDGE: usize = 3;
 /// The least power of a band, near the rounding noise of 16-bit samples. Digital silence is raised to it.
 pub const HUSH: f64 = 1e-10;
 /// A frame stands out when its [`contrast`] passes this. That of steady noise is 1, give or take 0.15.

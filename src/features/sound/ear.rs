@@ -35,6 +35,8 @@ pub struct Ear {
     bytes: Vec<u8>,
     resampling: Resampling,
     samples: Vec<f32>,
+    /// Whether the silence before the recording has been added.
+    has_begun: bool,
 }
 
 impl Ear {
@@ -45,7 +47,14 @@ impl Ear {
 
     /// An ear that analyses sound at `rate`, a multiple of [`FRAMES_A_SECOND`].
     pub fn new(rate: u32) -> Self {
-        Self { rate, source_rate: rate, bytes: Vec::new(), resampling: Resampling::default(), samples: Vec::new() }
+        Self {
+            rate,
+            source_rate: rate,
+            bytes: Vec::new(),
+            resampling: Resampling::default(),
+            samples: Vec::new(),
+            has_begun: false,
+        }
     }
 
     /// The rate of the analysis.
@@ -73,7 +82,18 @@ impl Ear {
     pub fn finish(&mut self, plans: &mut Plans, spectra: &mut Vec<Spectrum>) {
         self.flush(plans);
         self.analyse(plans, spectra);
+        if self.has_begun {
+            self.samples.extend(self.silence(&self.samples));
+            self.analyse(plans, spectra);
+        }
         self.samples.clear();
+        self.has_begun = false;
+    }
+
+    /// What goes before and after a recording, so that one that is cut tightly fades in and out as it would in a feed.
+    /// It lies at the mean of the samples `beside` it: a step would be a click.
+    fn silence(&self, beside: &[f32]) -> Vec<f32> {
+        vec![beside.iter().sum::<f32>() / beside.len() as f32; 2 * (self.rate / FRAMES_A_SECOND) as usize]
     }
 
     fn flush(&mut self, plans: &mut Plans) {
@@ -87,6 +107,10 @@ impl Ear {
     fn analyse(&mut self, plans: &mut Plans, spectra: &mut Vec<Spectrum>) {
         let bank = plans.banks.entry(self.rate).or_insert_with(|| MelBank::new(self.rate));
         let (length, hop) = (bank.frame_length(), (self.rate / FRAMES_A_SECOND) as usize);
+        if !self.has_begun && self.samples.len() >= length {
+            self.samples.splice(..0, self.silence(&self.samples[..length]));
+            self.has_begun = true;
+        }
         let before = spectra.len();
         spectra.extend(self.samples.windows(length).step_by(hop).map(|frame| bank.spectrum(frame)));
         self.samples.drain(..(spectra.len() - before) * hop);

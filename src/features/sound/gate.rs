@@ -2,15 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::background::{AUDIBLE, CLEAR, FAR_BELOW, PAUSE, TAIL, contrast, mean, power, steady};
+use super::background::{AUDIBLE, CLEAR, EDGE, FAR_BELOW, PAUSE, TAIL, contrast, mean, power, steady};
 use super::mel::Spectrum;
 
 /// Fewer frames than this that stand well out are a click.
 const CLICK: usize = 5;
 /// Steady sound below this power (40 dB under full scale) is a new background, not an event.
 const FAINT: f64 = 1e-4;
-/// The frames that overlap the start of a sound.
-const ATTACK: usize = 3;
 
 /// One feed's background and its latest frames. It serialises exactly.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -49,11 +47,11 @@ impl SoundGate {
         open.length += 1;
         open.clear += usize::from(contrast > CLEAR);
         open.quiet = if contrast > AUDIBLE && level >= TAIL * open.peak { 0 } else { open.quiet + 1 };
-        if open.length < PAUSE + ATTACK {
+        if open.length < PAUSE + EDGE {
             return None;
         }
         let latest = &self.frames[self.frames.len() - PAUSE..];
-        let is_new_noise = open.length == PAUSE + ATTACK && open.peak < FAINT && steady(latest).is_some();
+        let is_new_noise = open.length == PAUSE + EDGE && open.peak < FAINT && steady(latest).is_some();
         let has_settled =
             || latest.iter().all(|frame| power(frame) < FAR_BELOW * open.peak) && steady(latest).is_some();
         if !(open.quiet >= PAUSE || open.length >= longest || is_new_noise || has_settled()) {
@@ -61,7 +59,7 @@ impl SoundGate {
         }
         let latest = latest.to_vec();
         let sound = self.finish().filter(|_| !is_new_noise);
-        (self.background, self.frames) = (mean(&latest), latest[PAUSE / 4..].to_vec());
+        (self.background, self.frames) = (mean(&latest), latest);
         sound
     }
 

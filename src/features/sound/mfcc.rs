@@ -4,14 +4,14 @@ use std::f64::consts::PI;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::background::{AUDIBLE, CLEAR, FAR_BELOW, HUSH, PAUSE, TAIL, contrast, power, steady};
+use super::background::{AUDIBLE, CLEAR, EDGE, FAR_BELOW, HUSH, PAUSE, TAIL, contrast, power, steady};
 use super::mel::{BANDS, Spectrum, white};
 
 const CEPSTRA: usize = 13;
 /// White noise this far below the loudest frame (30 dB) is added to every sound. Fainter noise of its own then cannot matter.
 const MASK: f64 = 1e-3;
 /// The frames at either end of a recording in which its background is looked for.
-const MARGIN: usize = PAUSE * 3 / 4;
+const MARGIN: usize = PAUSE - 2 * EDGE;
 
 static COSINES: LazyLock<[[f64; CEPSTRA]; BANDS]> = LazyLock::new(|| {
     let cosine = |band: usize, order: usize| (PI * order as f64 * (band as f64 + 0.5) / BANDS as f64).cos();
@@ -67,7 +67,8 @@ pub fn describe(frames: &[Spectrum], rate: u32) -> (Range<usize>, Vec<f64>) {
 /// The steady noise at the ends of a recording. A held vowel is steady too, so the noise must either be the same at
 /// both ends or lie far below the sound.
 fn background(frames: &[Spectrum]) -> Option<Spectrum> {
-    let ends = [steady(frames.first_chunk::<MARGIN>()?), steady(frames.last_chunk::<MARGIN>()?)];
+    let inner = frames.get(EDGE..frames.len().checked_sub(EDGE)?)?;
+    let ends = [steady(inner.first_chunk::<MARGIN>()?), steady(inner.last_chunk::<MARGIN>()?)];
     let peak = frames.iter().map(power).fold(0.0, f64::max);
     let both = ends[0].zip(ends[1]).and_then(|(before, after)| steady(&[before, after]));
     let is_behind = |noise: &Spectrum| frames.iter().any(|frame| contrast(frame, noise) > CLEAR);

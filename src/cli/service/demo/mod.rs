@@ -1,6 +1,7 @@
 //! `regimed demo`: the real daemon on an embedded broker.
 
 mod services;
+mod wand;
 
 use std::io::{self, Write};
 use std::net::{SocketAddr, TcpListener};
@@ -21,14 +22,25 @@ use super::signals::Signals;
 use crate::daemon::Daemon;
 use crate::daemon::config::{Config, DEFAULT_LISTEN};
 use crate::data::Time;
+use crate::model::Model;
 use services::Services;
+use wand::Wand;
 
 const STEP: SignedDuration = SignedDuration::from_millis(100);
 /// The rows of history that the services start with, so that there is something to show at once.
 const HISTORY: i32 = 270;
 /// Each topic with its number of partitions.
-const TOPICS: [(&str, i32); 4] = [("metrics", 2), ("demo.services.changelog", 2), ("states", 2), (CHANGES, 1)];
+const TOPICS: [(&str, i32); 7] = [
+    ("metrics", 2),
+    ("demo.services.changelog", 2),
+    ("states", 2),
+    (CHANGES, 1),
+    ("motion", 1),
+    ("demo.wand.changelog", 1),
+    (CLASSES, 1),
+];
 const CHANGES: &str = "changes";
+const CLASSES: &str = "classes";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,26 +64,37 @@ pub fn run(args: Args) -> Result<()> {
         Ok(_) => DEFAULT_LISTEN,
         Err(_) => SocketAddr::new(DEFAULT_LISTEN.ip(), 0),
     });
-    let daemon = Daemon::start(configuration(listen, &brokers)?)?;
+    let mut wand = Wand::new();
+    let daemon = Daemon::start(configuration(listen, &brokers, &wand.train()?)?)?;
 
     let mut client = ClientConfig::new();
     let producer: BaseProducer = client.set("bootstrap.servers", &brokers).create()?;
     let consumer: BaseConsumer = client.set("group.id", "viewer").set("enable.auto.commit", "false").create()?;
     let mut changes = TopicPartitionList::new();
     changes.add_partition_offset(CHANGES, 0, Offset::Beginning)?;
+    changes.add_partition_offset(CLASSES, 0, Offset::Beginning)?;
     consumer.assign(&changes)?;
 
     let (mut out, address) = (io::stdout(), daemon.address());
     writeln!(out, "Page     http://{address}/")?;
     writeln!(out, "Metrics  http://{address}/metrics")?;
-    writeln!(out, "Broker   {brokers} (topics metrics, states and changes)")?;
-    writeln!(out, "\nFour simulated services report ten times a second. Their changes of regime follow.\n")?;
+    writeln!(out, "Broker   {brokers} (topics metrics, states, changes, motion and classes)")?;
+    writeln!(
+        out,
+        "\nFour simulated services report ten times a second. Their changes of regime follow,\nwith the gestures that are recognised in the feed of a simulated wand.\n"
+    )?;
 
-    let (mut services, mut next) = (Services::new(), Timestamp::now() - STEP * HISTORY);
+    let history_ends = Timestamp::now();
+    let (mut services, mut next) = (Services::new(), history_ends - STEP * HISTORY);
     while args.duration.is_none_or(|duration| started.elapsed() < duration.unsigned_abs()) {
         while next <= Timestamp::now() {
             for (service, message) in services.report(Time::from_timestamp(next).context("the clock is wrong")?) {
                 producer.send(BaseRecord::to("metrics").key(service).payload(&message)).map_err(|(error, _)| error)?;
+            }
+            if next > history_ends {
+                producer
+                    .send(BaseRecord::to("motion").key("wand").payload(&wand.report()))
+                    .map_err(|(error, _)| error)?;
             }
             next += STEP;
         }
@@ -87,7 +110,10 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn configuration(listen: SocketAddr, brokers: &str) -> Result<Config> {
+fn configuration(listen: SocketAddr, brokers: &str, gestures: &Model) -> Result<Config> {
+    let file = tempfile::NamedTempFile::new().context("cannot make a temporary file for the wand's model")?;
+    gestures.write(file.path())?;
+    let model = Value::from(file.path().to_string_lossy());
     let text = format!(
         r#"
         listen = "{listen}"
@@ -99,6 +125,12 @@ fn configuration(listen: SocketAddr, brokers: &str) -> Result<Config> {
         key = ["service"]
         publish = {{ states = "states", changes = "{CHANGES}" }}
         detector = {{ learn_for = "20s" }}
+
+        [[stream]]
+        name = "wand"
+        source = {{ kind = "kafka", topic = "motion", format = "json" }}
+        publish = {{ classes = "{CLASSES}" }}
+        detector = {{ model = {model} }}
         "#
     );
     Config::parse(&text, Path::new("")).context("the demo listens on loopback only")
@@ -106,6 +138,10 @@ fn configuration(listen: SocketAddr, brokers: &str) -> Result<Config> {
 
 fn describe(change: &Value) -> String {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    if change["type"] == "class" {
+        let (time, label) = (text(&change["ts"]), change["label"].as_str().unwrap_or("none that it was taught"));
+        return format!("{}  {:<9} {:<20} {label}", time.get(11..19).unwrap_or_default(), "wand", "gesture");
+    }
     let novel = if change["novel"] == true { " (new)" } else { "" };
     let regimes = format!("regime {} -> {}{novel}", change["from"], change["to"]);
     let (service, summary) = (text(&change["key"]["service"]), text(&change["summary"]));

@@ -1,0 +1,38 @@
+//! Counts the sequences that classifiers have labelled.
+
+use prometheus::{IntCounter, IntCounterVec};
+
+use crate::regime::Settings;
+
+/// The counters of one stream. A stream without a classifier has none.
+pub struct ClassCounters(Vec<(Option<String>, IntCounter)>);
+
+/// The families that each classifier has its counters in.
+pub struct ClassFamilies {
+    classified: IntCounterVec,
+    unclassified: IntCounterVec,
+}
+
+impl ClassFamilies {
+    /// `family` registers a family from its name, help and labels.
+    pub fn register(family: impl Fn(&str, &str, &[&str]) -> IntCounterVec) -> Self {
+        Self {
+            classified: family("regimed_classified_total", "Sequences that got this label.", &["stream", "label"]),
+            unclassified: family("regimed_unclassified_total", "Sequences that fitted no class.", &["stream"]),
+        }
+    }
+
+    pub fn of_stream(&self, stream: &str, settings: &Settings) -> ClassCounters {
+        let Some(classifying) = settings.classifying() else { return ClassCounters(Vec::new()) };
+        let labels = classifying.classifier.classes().iter().map(|class| &class.label);
+        let known = labels.map(|label| (Some(label.clone()), self.classified.with_label_values(&[stream, label])));
+        ClassCounters(known.chain([(None, self.unclassified.with_label_values(&[stream]))]).collect())
+    }
+}
+
+impl ClassCounters {
+    /// A replay under an earlier model may give a label that has no counter.
+    pub fn count(&self, label: Option<&str>) {
+        self.0.iter().filter(|(own, _)| own.as_deref() == label).for_each(|(_, counter)| counter.inc());
+    }
+}
