@@ -23,6 +23,8 @@ impl Signals {
     pub fn catch() -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let catch = |kind| runtime.block_on(async { unix::signal(kind) });
+        // A limit on file sizes then fails the write, as a full disk does.
+        let _ = catch(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
         Ok(Self {
             hangup: catch(SignalKind::hangup())?,
             interrupt: catch(SignalKind::interrupt())?,

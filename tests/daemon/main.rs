@@ -1,0 +1,14 @@
+//! The daemon as real processes, on librdkafka's mock cluster unless a test says that it needs more.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod check;
+mod faults;
+mod harness;
+mod http;
+mod kafka;
+mod local;
+mod merge;
+mod samples;
+mod servers;
