@@ -1,5 +1,6 @@
 //! The command line: each command parses, calls the library and prints.
 
+mod completions;
 mod detect;
 mod exit;
 mod models;
@@ -26,6 +27,8 @@ enum Command {
     Detect(Box<detect::Args>),
     #[command(flatten)]
     Models(models::Command),
+    /// Print the completions for a shell, as in `source <(regimed completions bash)`
+    Completions(completions::Args),
 }
 
 /// Runs the command that the process's arguments name.
@@ -34,5 +37,6 @@ pub fn main() -> ExitCode {
         Command::Service(command) => service::run(command),
         Command::Detect(args) => detect::run(*args),
         Command::Models(command) => models::run(command),
+        Command::Completions(args) => completions::run(args),
     })
 }

@@ -5,6 +5,7 @@
 //! local journal. Only the HTTP server is asynchronous.
 
 pub mod config;
+mod feed;
 mod http;
 mod inspect;
 mod kafka;
@@ -17,6 +18,7 @@ mod task;
 mod throttle;
 mod unit;
 mod versioned;
+mod view;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, RwLock};
@@ -28,6 +30,7 @@ use tokio::runtime::Runtime;
 
 pub use inspect::{Findings, Memory, connect};
 
+use crate::data::counted;
 use config::{Config, Secret, StreamConfig};
 use kafka::{Cluster, Kafka, Publisher};
 use local::StateFolder;
@@ -158,6 +161,19 @@ impl Daemon {
         self.shared.troubles()
     }
 
+    /// One line on what the daemon is doing, or on what keeps it from that.
+    pub fn status(&self) -> String {
+        let (streams, mut keys) = (self.shared.streams(), 0);
+        streams.iter().for_each(|stream| stream.each_engine(|engine| keys += engine.keys().len() as u64));
+        match self.troubles().first() {
+            Some(trouble) => format!("not ready: {trouble}"),
+            None => {
+                let (keys, streams) = (counted(keys, "key"), counted(streams.len() as u64, "stream"));
+                format!("watching {keys} in {streams}; see http://{}/", self.address)
+            }
+        }
+    }
+
     /// The longest that any worker has shown no sign of life. Waiting for a broker counts as life.
     pub fn longest_silence(&self) -> Duration {
         self.shared.workers.members().iter().map(|worker| worker.silence()).max().unwrap_or_default()
@@ -182,6 +198,7 @@ impl Daemon {
             journal,
             publisher: cluster.cloned().map(Publisher::new),
             engines: <_>::default(),
+            feeds: <_>::default(),
             progress: <_>::default(),
         }))
     }

@@ -6,12 +6,14 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use super::config::StreamConfig;
+use super::feed::Feed;
 use super::kafka::{Outlet, Publisher};
 use super::local::Journal;
 use super::metrics::Counters;
 use super::roster::Roster;
 use super::task::Control;
-use crate::engine::Engine;
+use crate::data::Key;
+use crate::engine::{Engine, Series};
 
 pub struct Stream {
     pub config: StreamConfig,
@@ -21,6 +23,8 @@ pub struct Stream {
     pub publisher: Option<Publisher>,
     /// The engine of each unit. Its worker locks it for one row at a time.
     pub engines: Roster<RwLock<Engine>>,
+    /// The latest changes of each unit.
+    pub feeds: Roster<Mutex<Feed>>,
     /// How far each log has been read.
     pub progress: Roster<Progress>,
 }
@@ -34,6 +38,15 @@ impl Stream {
                 visit(&engine);
             }
         }
+    }
+
+    /// What `look` makes of one key, if this instance has it.
+    pub fn with_series<T>(&self, key: &Key, look: impl Fn(&Key, &Series, &Engine) -> T) -> Option<T> {
+        let mut seen = None;
+        self.each_engine(|engine| {
+            seen = seen.take().or_else(|| Some(look(key, engine.series(key.as_json())?, engine)))
+        });
+        seen
     }
 
     pub fn outlet<'a, T>(&self, control: &'a Control) -> Result<Outlet<'a, T>> {

@@ -85,7 +85,8 @@ impl Task {
             last_beat: Mutex::new(Instant::now()),
         });
         let shared = control.clone();
-        Self { control, thread: Some(thread::spawn(move || supervise(&shared, work))) }
+        let thread = thread::Builder::new().name(control.name.clone()).spawn(move || supervise(&shared, work));
+        Self { control, thread: Some(thread.expect("cannot start a thread")) }
     }
 
     /// Asks the worker to stop within `grace`, without waiting, so that many can wind up at once.

@@ -26,4 +26,4 @@ pub use records::RecordWriter;
 pub use row::metric_labels;
 pub use sound::{check_rate, read_wav};
 pub use table::{DateOrder, Sheet, Table, TableRow};
-pub use time::TimeUnit;
+pub use time::{TimeUnit, parse as parse_time};

@@ -92,7 +92,7 @@ pub(super) fn parse_iso(text: &[u8]) -> Option<Time> {
 }
 
 /// A time in a message, or what is wrong with it.
-pub(super) fn parse(text: &[u8], unit: Option<TimeUnit>) -> Result<Time, &'static str> {
+pub fn parse(text: &[u8], unit: Option<TimeUnit>) -> Result<Time, &'static str> {
     let Some(number) = Decimal::parse(text) else {
         return parse_iso(text).ok_or("is neither a number nor an RFC 3339 time in the years 1678 to 2261");
     };

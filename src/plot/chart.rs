@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::axis::{number_ticks, time_ticks};
 use super::timeline::{Mark, Timeline};
-use super::{LEFT, RIGHT, colour, label, px, text_width};
+use super::{LEFT, RIGHT_MARGIN, colour, label, px, text_width};
 use crate::data::{Time, counted};
 
 /// The most panels on a page, over all its charts.
@@ -17,14 +17,15 @@ const LANE_HEIGHT: f64 = 17.0;
 const RIBBON_HEIGHT: f64 = 18.0;
 /// With more changes than this, only the novel ones are marked. The ribbon shows the rest.
 const MAX_MARKS: usize = 90;
-const TICKS_ACROSS: usize = 10;
+const PIXELS_A_TICK: f64 = 100.0;
 
 pub(super) struct Chart<'a> {
-    title: &'a str,
     pub timeline: &'a Timeline,
     /// The columns that get a panel.
     shown: Vec<usize>,
     panel_height: f64,
+    /// Where the data ends across the page.
+    pub right: f64,
     /// Where each bucket begins across the page, and where the last ends.
     pub edges: Vec<f64>,
     pub ticks: Vec<(f64, String)>,
@@ -35,7 +36,7 @@ pub(super) struct Chart<'a> {
 
 impl<'a> Chart<'a> {
     /// The chart of a timeline with some rows, on a page that has `charts` in all.
-    pub fn new(title: &'a str, timeline: &'a Timeline, charts: usize) -> Self {
+    pub fn new(timeline: &'a Timeline, charts: usize, width: f64) -> Self {
         let mut shown: Vec<_> = (0..timeline.columns.len()).collect();
         shown.sort_by(|&a, &b| timeline.weights[b].total_cmp(&timeline.weights[a]));
         shown.truncate((MAX_PANELS / charts).max(2));
@@ -53,8 +54,13 @@ impl<'a> Chart<'a> {
             timeline.buckets.iter().map(|bucket| bucket.index).chain([timeline.buckets[0].index + timeline.rows]);
         let places = if is_timed { seconds } else { rows.map(|index| index as f64).collect() };
         let (first, last) = (places[0], places[places.len() - 1]);
-        let across = |place: f64| px(LEFT + (RIGHT - LEFT) * (place - first) / (last - first));
-        let ticks = if is_timed { time_ticks } else { number_ticks }(first, last, TICKS_ACROSS);
+        let right = width - RIGHT_MARGIN;
+        let across = |place: f64| px(LEFT + (right - LEFT) * (place - first) / (last - first));
+        let ticks = if is_timed { time_ticks } else { number_ticks }(
+            first,
+            last,
+            ((right - LEFT) / PIXELS_A_TICK).max(4.0) as usize,
+        );
 
         let mut end = 0;
         let stays = timeline.buckets.chunk_by(|a, b| a.state == b.state).map(|stay| {
@@ -62,10 +68,10 @@ impl<'a> Chart<'a> {
             (end - stay.len()..end, stay[0].state)
         });
         Self {
-            title,
             timeline,
             shown,
             panel_height,
+            right,
             edges: places.into_iter().map(across).collect(),
             ticks: ticks.into_iter().map(|(place, label)| (across(place), label)).collect(),
             stays: stays.collect(),
@@ -76,7 +82,6 @@ impl<'a> Chart<'a> {
     /// Draws from `y` down, and moves it below the chart. So does each part.
     pub fn draw(&self, y: &mut f64) -> Markup {
         html! {
-            (self.heading(y))
             (self.captions(y))
             (self.ribbon(y))
             @for &column in &self.shown { (self.column_panel(column, self.panel_height, y)) }
@@ -86,7 +91,7 @@ impl<'a> Chart<'a> {
         }
     }
 
-    fn heading(&self, y: &mut f64) -> Markup {
+    pub fn heading(&self, title: &str, y: &mut f64) -> Markup {
         let timeline = self.timeline;
         let regimes = self.stays.iter().map(|stay| stay.1).collect::<BTreeSet<_>>().len() as u64;
         let mut facts =
@@ -100,11 +105,11 @@ impl<'a> Chart<'a> {
         *y += 52.0;
         let key_y = *y - 9.0;
         html! {
-            text.title x=(LEFT) y=(*y - 27.0) { (label(self.title, 90)) }
+            text.title x=(LEFT) y=(*y - 27.0) { (label(title, 90)) }
             text.faint x=(LEFT) y=(key_y) { (facts.join(" · ")) }
             @if timeline.changes > 0 {
-                (triangle(RIGHT - 182.0, key_y, true)) text.faint x=(RIGHT - 173.0) y=(key_y) { "new regime" }
-                (triangle(RIGHT - 80.0, key_y, false)) text.faint x=(RIGHT - 71.0) y=(key_y) { "seen before" }
+                (triangle(self.right - 182.0, key_y, true)) text.faint x=(self.right - 173.0) y=(key_y) { "new regime" }
+                (triangle(self.right - 80.0, key_y, false)) text.faint x=(self.right - 71.0) y=(key_y) { "seen before" }
             }
         }
     }
@@ -119,7 +124,7 @@ impl<'a> Chart<'a> {
         for (x, mark) in self.marks().rev().filter(|(_, mark)| mark.novel) {
             let text = label(&mark.summary, 56);
             let width = text_width(&text) + 10.0;
-            let span = if x + width <= RIGHT { x..x + width } else { x - width..x };
+            let span = if x + width <= self.right { x..x + width } else { x - width..x };
             let is_free = |lane: &usize| {
                 placed.iter().all(|(other_x, other, other_lane, _)| match other_lane.cmp(lane) {
                     std::cmp::Ordering::Less => x < other.start - 3.0 || x > other.end + 3.0,
@@ -127,7 +132,7 @@ impl<'a> Chart<'a> {
                     std::cmp::Ordering::Greater => *other_x < span.start - 3.0 || *other_x > span.end + 3.0,
                 })
             };
-            if let Some(lane) = (0..CAPTION_LANES).find(is_free) {
+            if let Some(lane) = (0..CAPTION_LANES).find(is_free).filter(|_| span.start >= 0.0) {
                 placed.push((x, span, lane, text));
             }
         }

@@ -7,16 +7,18 @@ mod chart;
 mod panel;
 mod timeline;
 
-use maud::{PreEscaped, html};
+use maud::{Markup, PreEscaped, html};
 
 pub use timeline::Timeline;
 
 use chart::Chart;
 
 const WIDTH: f64 = 1100.0;
-/// Where the data begins and ends across the page.
+/// The margins on either side of the data.
 const LEFT: f64 = 68.0;
-const RIGHT: f64 = WIDTH - 28.0;
+const RIGHT_MARGIN: f64 = 28.0;
+/// The rules for the classes that drawings use.
+pub const STYLE: &str = include_str!("style.css");
 /// Okabe and Ito's colours, which the common kinds of colour blindness tell apart. Regimes carry their numbers too.
 const COLOURS: [&str; 8] = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#f0e442", "#d55e00", "#3d8fd1", "#a6a6a6"];
 
@@ -29,21 +31,35 @@ pub fn colour(state: u32) -> &'static str {
 pub fn svg(timelines: &[(String, &Timeline)], note: &str) -> String {
     let mut height = 8.0;
     let drawn = timelines.iter().filter(|(_, timeline)| !timeline.buckets.is_empty());
-    let charts: Vec<_> =
-        drawn.map(|(title, timeline)| Chart::new(title, timeline, timelines.len()).draw(&mut height)).collect();
+    let draw = |(title, timeline): &(String, &Timeline)| {
+        let chart = Chart::new(timeline, timelines.len(), WIDTH);
+        html! { (chart.heading(title, &mut height)) (chart.draw(&mut height)) }
+    };
+    let charts: Vec<_> = drawn.map(draw).collect();
     height += if note.is_empty() { 0.0 } else { 20.0 };
     let titles: Vec<_> = timelines.iter().map(|(title, _)| title.as_str()).collect();
     let document = html! {
         svg xmlns="http://www.w3.org/2000/svg" class="regimed-plot" role="img" width=(WIDTH) height=(height)
             viewBox={ "0 0 " (WIDTH) " " (height) } {
             title { "The regimes of " (label(&titles.join(", "), 200)) }
-            style { (PreEscaped(include_str!("style.css"))) }
+            style { (PreEscaped(STYLE)) }
             rect.page width=(WIDTH) height=(height) rx="8" {}
             @for chart in charts { (chart) }
             @if !note.is_empty() { text.faint x=(LEFT) y=(height - 16.0) { (note) } }
         }
     };
     document.into_string()
+}
+
+/// A timeline that has rows, laid out for `width` pixels of a web page that has its own heading and [`STYLE`].
+pub fn figure(timeline: &Timeline, width: f64) -> Markup {
+    let mut height = 0.0;
+    let chart = Chart::new(timeline, 1, width).draw(&mut height);
+    html! {
+        svg.regimed-plot role="img" aria-label="Recent rows, shaded by regime" viewBox={ "0 0 " (width) " " (height) } {
+            (chart)
+        }
+    }
 }
 
 /// A user's text cut to `letters`, without the characters that XML forbids.

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::axis::number_ticks;
 use super::chart::Chart;
 use super::timeline::Span;
-use super::{LEFT, RIGHT, label, px};
+use super::{LEFT, label, px};
 
 const NAME_HEIGHT: f64 = 24.0;
 const SURPRISE_HEIGHT: f64 = 44.0;
@@ -77,7 +77,7 @@ impl Chart<'_> {
             g.shade { (self.shading(top, height)) }
             path.grid d={ @for (x, _) in &self.ticks { "M" (x) " " (top) "v" (height) } } {}
             @for (y, text) in ticks {
-                path.grid d={ "M" (LEFT) " " (y) "H" (RIGHT) } {}
+                path.grid d={ "M" (LEFT) " " (y) "H" (self.right) } {}
                 text.faint x=(LEFT - 8.0) y=(px(y + 4.0)) text-anchor="end" { (text) }
             }
         }

@@ -1,7 +1,12 @@
 use std::io::{self, IsTerminal};
+use std::{env, fmt};
 
 use tracing::level_filters::LevelFilter;
+use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::registry::LookupSpan;
 
 /// How log lines look.
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -17,8 +22,39 @@ pub enum LogFormat {
 pub fn start(format: LogFormat, level: LevelFilter) {
     let filter = EnvFilter::builder().with_default_directive(level.into()).from_env_lossy();
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).with_target(false);
-    match format {
-        LogFormat::Text => logger.with_ansi(io::stderr().is_terminal()).init(),
-        LogFormat::Json => logger.json().flatten_event(true).with_span_list(false).init(),
+    let logger = logger.with_ansi(io::stderr().is_terminal());
+    match (format, goes_to_journald()) {
+        (LogFormat::Text, false) => logger.init(),
+        (LogFormat::Text, true) => logger.without_time().with_level(false).map_event_format(WithPriority).init(),
+        (LogFormat::Json, journald) => {
+            let logger = logger.json().flatten_event(true).with_span_list(false);
+            if journald { logger.map_event_format(WithPriority).init() } else { logger.init() }
+        }
+    }
+}
+
+/// The variable is inherited by processes whose output goes elsewhere, so it names the stream that it is about.
+fn goes_to_journald() -> bool {
+    let own = rustix::fs::fstat(io::stderr()).map(|stream| format!("{}:{}", stream.st_dev, stream.st_ino));
+    own.is_ok_and(|own| env::var("JOURNAL_STREAM") == Ok(own))
+}
+
+/// Starts each line with its syslog priority, which journald takes off and files it under.
+struct WithPriority<F>(F);
+
+impl<S, N, F> FormatEvent<S, N> for WithPriority<F>
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+    F: FormatEvent<S, N>,
+{
+    fn format_event(&self, context: &FmtContext<S, N>, mut writer: Writer, event: &Event) -> fmt::Result {
+        writer.write_str(match *event.metadata().level() {
+            Level::ERROR => "<3>",
+            Level::WARN => "<4>",
+            Level::INFO => "<6>",
+            _ => "<7>",
+        })?;
+        self.0.format_event(context, writer, event)
     }
 }

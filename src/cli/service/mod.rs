@@ -5,6 +5,7 @@ mod demo;
 mod logging;
 mod run;
 mod signals;
+mod systemd;
 
 use std::path::Path;
 

@@ -2,13 +2,13 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tracing::level_filters::LevelFilter;
 
 use super::logging::{self, LogFormat};
 use super::signals::{Signal, Signals};
+use super::systemd::Systemd;
 use crate::cli::exit::BadConfiguration;
 use crate::daemon::Daemon;
 use crate::daemon::config::{Config, Source};
@@ -45,16 +45,21 @@ pub fn run(args: Args) -> Result<()> {
     for stream in config.streams.iter().filter(|stream| matches!(stream.source, Source::Http(_))) {
         tracing::info!("POST rows to http://{address}/streams/{}/observations", stream.name);
     }
+    let mut systemd = Systemd::new();
     loop {
-        match signals.wait(Duration::from_secs(1)) {
+        match signals.wait(systemd.beat(&daemon)) {
             None => {}
             Some(Signal::Stop) => break,
-            Some(Signal::Reload) => match args.configuration().and_then(|config| daemon.reload(config)) {
-                Ok(()) => tracing::info!("reloaded the configuration"),
-                Err(error) => tracing::error!("not reloaded, so the old settings run on: {error:#}"),
-            },
+            Some(Signal::Reload) => {
+                systemd.reloading();
+                match args.configuration().and_then(|config| daemon.reload(config)) {
+                    Ok(()) => tracing::info!("reloaded the configuration"),
+                    Err(error) => tracing::error!("not reloaded, so the old settings run on: {error:#}"),
+                }
+            }
         }
     }
+    systemd.stopping();
     tracing::info!("stopping");
     daemon.stop();
     tracing::info!("stopped");

@@ -1,5 +1,6 @@
 //! The HTTP server.
 
+mod api;
 mod guard;
 mod ingest;
 
@@ -17,6 +18,7 @@ use super::{Shared, metrics};
 
 pub fn router(shared: Arc<Shared>) -> Router {
     Router::new()
+        .merge(api::routes())
         .route("/metrics", get(scrape))
         .route("/streams/{name}/observations", post(ingest::observations))
         .fallback(async || Failure(StatusCode::NOT_FOUND, "there is no such page".into()))

@@ -11,7 +11,7 @@ use crate::engine::{Plan, Totals};
 
 /// The counters of one stream. They start at 0 with the process, and a replay does not count its rows again.
 pub struct Counters {
-    observations: IntCounter,
+    pub observations: IntCounter,
     announcements: IntCounter,
     refits: IntCounter,
     evicted: IntCounter,
@@ -86,6 +86,13 @@ impl Counters {
         self.evicted.inc_by(totals.evicted - counted.evicted);
         self.ignored_values.inc_by(totals.ignored_values - counted.ignored_values);
         counted.clone_from(totals);
+    }
+
+    /// Each reason for which something was dropped, and how much.
+    pub fn drops(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        let counts =
+            DropReason::ALL.iter().zip(&self.dropped).map(|(reason, (count, _))| (reason.label(), count.get()));
+        counts.chain([("gap", self.gap.get())]).filter(|&(_, count)| count > 0)
     }
 
     pub fn count_drop(&self, reason: DropReason, detail: fmt::Arguments) {

@@ -81,7 +81,7 @@ fn write_header(page: &mut String, name: &str, kind: &str, help: &str) {
     let _ = writeln!(page, "# HELP {name} {help}\n# TYPE {name} {kind}");
 }
 
-fn lag(stream: &Stream) -> u64 {
+pub fn lag(stream: &Stream) -> u64 {
     let lags = stream.progress.members().into_iter().filter_map(|progress| {
         let facts = *progress.facts();
         let end = stream.journal.as_ref().map_or(facts.end, |journal| journal.end());

@@ -1,16 +1,17 @@
 //! What a checkpoint holds, and how an entry changes it.
 
 use std::io::{BufRead, Write};
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 
 use anyhow::{Context, Result};
 
 use super::Entry;
 use super::merged::Seen;
 use super::sink::Sink;
+use crate::daemon::feed::Feed;
 use crate::daemon::stream::Stream;
 use crate::daemon::versioned;
-use crate::data::{DropReason, Observation, ObservationBuffer};
+use crate::data::{DropReason, Observation, ObservationBuffer, Record};
 use crate::engine::{Engine, Plan};
 use crate::format::{Decoder, Message, Refusal};
 
@@ -28,6 +29,7 @@ pub enum Encoding {
 pub struct State<'a> {
     stream: &'a Stream,
     pub engine: Arc<RwLock<Engine>>,
+    feed: Arc<Mutex<Feed>>,
     seen: Seen,
     decoder: Decoder,
     buffer: ObservationBuffer,
@@ -37,13 +39,16 @@ impl<'a> State<'a> {
     pub fn new(stream: &'a Stream, engine: Engine) -> Self {
         let decoder = Decoder::new(engine.plan().decoding());
         let engine = stream.engines.enrol(RwLock::new(engine));
-        Self { stream, engine, seen: Seen::default(), decoder, buffer: ObservationBuffer::default() }
+        let feed = stream.feeds.enrol(Mutex::default());
+        Self { stream, engine, feed, seen: Seen::default(), decoder, buffer: ObservationBuffer::default() }
     }
 
-    /// Writes the plan and the merged rows seen, as a line of JSON each, and then the keys.
+    /// Writes the plan, the merged rows seen and the feed, as a line of JSON each, and then the keys.
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
         let engine = self.engine.read().unwrap();
-        for line in [serde_json::to_vec(engine.plan())?, serde_json::to_vec(&self.seen)?] {
+        for line in
+            [serde_json::to_vec(engine.plan())?, serde_json::to_vec(&self.seen)?, serde_json::to_vec(&*self.feed)?]
+        {
             out.write_all(&line)?;
             out.write_all(b"\n")?;
         }
@@ -53,7 +58,8 @@ impl<'a> State<'a> {
     pub fn read(stream: &'a Stream, input: &mut dyn BufRead) -> Result<Self> {
         let mut line = || (&mut *input).lines().next().context("it is cut short")?.map_err(anyhow::Error::from);
         let (plan, seen) = (serde_json::from_str(&line()?)?, serde_json::from_str(&line()?)?);
-        Ok(Self { seen, ..Self::new(stream, Engine::restore(plan, input)?) })
+        let feed = stream.feeds.enrol(serde_json::from_str(&line()?)?);
+        Ok(Self { seen, feed, ..Self::new(stream, Engine::restore(plan, input)?) })
     }
 
     /// Goes on under another plan, and says whether the keys could be kept.
@@ -64,21 +70,29 @@ impl<'a> State<'a> {
 
     /// Observes the rows of one entry, and returns how many there were. With no sink they pass in silence.
     pub fn apply(&mut self, entry: Entry, encoding: &Encoding, mut sink: Option<&mut Sink>) -> Result<u64> {
-        let Self { stream, engine, seen, decoder, buffer } = self;
+        let Self { stream, engine, feed, seen, decoder, buffer } = self;
+        let remember = |record: &Record| {
+            if Feed::keeps(record) {
+                feed.lock().unwrap().push(record);
+            }
+        };
         let (mut rows, mut sent) = (0, Ok(()));
         let mut observe = |row: Result<&Observation, Refusal>| {
             rows += 1;
             match (row, &mut sink) {
                 _ if sent.is_err() => {}
                 (Ok(row), Some(sink)) => {
-                    let outcome = engine.write().unwrap().observe(row, &mut |record| sink.hold(record));
+                    let outcome = engine.write().unwrap().observe(row, &mut |record| {
+                        remember(record);
+                        sink.hold(record);
+                    });
                     if let Err(reason) = outcome {
                         stream.counters.count_drop(reason, format_args!("key {}: {reason}", row.key));
                     }
                     // Sending may wait for the broker, so the engine is unlocked first.
                     sent = sink.send();
                 }
-                (Ok(row), None) => _ = engine.write().unwrap().observe(row, &mut |_| {}),
+                (Ok(row), None) => _ = engine.write().unwrap().observe(row, &mut |record| remember(record)),
                 (Err(Refusal { reason, detail }), Some(_)) => {
                     stream.counters.count_drop(reason, format_args!("offset {}: {detail}", entry.position));
                 }

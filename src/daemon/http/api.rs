@@ -1,0 +1,114 @@
+//! The JSON API, which docs/api.md describes.
+
+use std::sync::Arc;
+
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Json, Router};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Failure, blocking};
+use crate::daemon::Shared;
+use crate::daemon::stream::Stream;
+use crate::daemon::view::{self, KeyList, KeyView, StreamView};
+use crate::data::{Key, Time, duration};
+use crate::format::parse_time;
+
+const DEFAULT_LIMIT: usize = 1000;
+
+pub fn routes() -> Router<Arc<Shared>> {
+    Router::new()
+        .route("/api/streams", get(streams))
+        .route("/api/streams/{name}/keys", get(keys))
+        .route("/api/streams/{name}/changes", get(changes))
+}
+
+type Parameters<T> = Result<Query<T>, QueryRejection>;
+
+impl From<QueryRejection> for Failure {
+    fn from(rejection: QueryRejection) -> Self {
+        Self(rejection.status(), rejection.body_text())
+    }
+}
+
+#[derive(Serialize)]
+struct Streams {
+    streams: Vec<StreamView>,
+}
+
+async fn streams(State(shared): State<Arc<Shared>>) -> Result<impl IntoResponse, Failure> {
+    blocking(move || Json(Streams { streams: StreamView::of_all(&shared) })).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WhichKeys {
+    #[serde(default)]
+    search: String,
+    #[serde(default)]
+    offset: usize,
+    limit: Option<usize>,
+}
+
+async fn keys(
+    State(shared): State<Arc<Shared>>,
+    Path(name): Path<String>,
+    parameters: Parameters<WhichKeys>,
+) -> Result<impl IntoResponse, Failure> {
+    let (stream, Query(WhichKeys { search, offset, limit })) = (find_stream(&shared, &name)?, parameters?);
+    let window = (offset, limit.unwrap_or(DEFAULT_LIMIT));
+    blocking(move || Json(KeyList::of(&stream, &search, window, KeyView::of)).into_response()).await
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WhichChanges {
+    since: Option<String>,
+    key: Option<String>,
+    limit: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Changes {
+    changes: Vec<Box<RawValue>>,
+}
+
+async fn changes(
+    State(shared): State<Arc<Shared>>,
+    Path(name): Path<String>,
+    parameters: Parameters<WhichChanges>,
+) -> Result<impl IntoResponse, Failure> {
+    let (stream, Query(which)) = (find_stream(&shared, &name)?, parameters?);
+    let since = which.since.as_deref().map(parse_since).transpose()?;
+    let key = which.key.as_deref().map(parse_key).transpose()?;
+    blocking(move || {
+        let events = view::changes(&stream, which.limit.unwrap_or(usize::MAX), |event| {
+            event.time >= since && key.as_ref().is_none_or(|key| *key == event.key)
+        });
+        Json(Changes { changes: events.into_iter().map(|event| event.record).collect() })
+    })
+    .await
+}
+
+/// A time as in a message, or a duration before now.
+fn parse_since(text: &str) -> Result<Time, Failure> {
+    let ago = || Time::from_timestamp(Timestamp::now().checked_sub(duration::parse(text).ok()?).ok()?);
+    // The plus of an offset arrives as a space unless it was escaped.
+    parse_time(text.replace(' ', "+").as_bytes(), None).ok().or_else(ago).ok_or_else(|| {
+        let message = format!("`since` is {text:?}: give an RFC 3339 time, Unix seconds or a duration such as 15m");
+        Failure(StatusCode::BAD_REQUEST, message)
+    })
+}
+
+pub(super) fn find_stream(shared: &Shared, name: &str) -> Result<Arc<Stream>, Failure> {
+    shared.stream(name).ok_or_else(|| Failure(StatusCode::NOT_FOUND, format!("there is no stream named {name:?}")))
+}
+
+pub(super) fn parse_key(json: &str) -> Result<Key, Failure> {
+    view::parse_key(json).map_err(|message| Failure(StatusCode::BAD_REQUEST, message))
+}

@@ -1,0 +1,146 @@
+//! Keys, and the order in which they deserve a look.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use super::{as_object, as_text};
+use crate::daemon::stream::Stream;
+use crate::data::{Key, Time};
+use crate::engine::{Engine, Series};
+
+/// One row in 100,000 is this surprising by chance, so even a large stream has few such keys without a cause.
+const SURPRISING: f64 = 5.0;
+
+/// The first of these that is true of a key.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Idle,
+    Novel,
+    Surprising,
+    Learning,
+    Steady,
+}
+
+impl Status {
+    pub fn of(series: &Series, engine: &Engine) -> Self {
+        match series.summary() {
+            _ if engine.is_idle(series) => Self::Idle,
+            news if news.in_novel_state => Self::Novel,
+            news if news.surprise >= SURPRISING => Self::Surprising,
+            news if news.learning => Self::Learning,
+            _ => Self::Steady,
+        }
+    }
+
+    pub fn is_unusual(self) -> bool {
+        matches!(self, Self::Novel | Self::Surprising)
+    }
+}
+
+/// The latest news of one key.
+#[derive(Serialize)]
+pub struct KeyView {
+    #[serde(serialize_with = "as_object")]
+    pub key: Key,
+    pub status: Status,
+    pub state: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub probability: f64,
+    pub surprise: f64,
+    pub log_likelihood: f64,
+    pub learning: bool,
+    pub in_novel_state: bool,
+    pub observations: u64,
+    pub changes: u64,
+    #[serde(serialize_with = "as_text")]
+    pub born: Option<Time>,
+    #[serde(serialize_with = "as_text")]
+    pub ts: Option<Time>,
+    #[serde(serialize_with = "as_text")]
+    pub last_change: Option<Time>,
+}
+
+impl KeyView {
+    pub fn of(key: &Key, series: &Series, engine: &Engine) -> Self {
+        let news = series.summary();
+        Self {
+            key: key.clone(),
+            status: Status::of(series, engine),
+            state: news.state,
+            name: engine.plan().settings.state_name(news.state).map(str::to_owned),
+            probability: news.probability,
+            surprise: news.surprise,
+            log_likelihood: news.log_likelihood,
+            learning: news.learning,
+            in_novel_state: news.in_novel_state,
+            observations: news.observations,
+            changes: news.changes,
+            born: news.born,
+            ts: news.time,
+            last_change: news.last_change,
+        }
+    }
+}
+
+/// Some of a stream's keys, the most unusual first.
+#[derive(Serialize)]
+pub struct KeyList<T> {
+    /// How many keys match the search.
+    pub total: usize,
+    pub keys: Vec<T>,
+}
+
+impl<T> KeyList<T> {
+    /// What `look` makes of the keys whose `name=value` text has every word of `search`, from the `offset`th on.
+    pub fn of(
+        stream: &Stream,
+        search: &str,
+        (offset, limit): (usize, usize),
+        look: impl Fn(&Key, &Series, &Engine) -> T,
+    ) -> Self {
+        // Rows wait while an engine is read, so the searching and sorting are done on a copy.
+        let mut ranked = Vec::new();
+        stream.each_engine(|engine| {
+            ranked.extend(engine.keys().map(|(key, series)| (Reverse(Urgency::of(series, engine)), key.clone())));
+        });
+        let words: Vec<_> = search.split_whitespace().map(str::to_lowercase).collect();
+        if !words.is_empty() {
+            ranked.retain(|(_, key)| {
+                let text = key.to_string().to_lowercase();
+                words.iter().all(|word| text.contains(word))
+            });
+        }
+        let (total, end) = (ranked.len(), offset.saturating_add(limit));
+        if end < total {
+            ranked.select_nth_unstable(end);
+            ranked.truncate(end);
+        }
+        ranked.sort_unstable();
+        let keys = ranked.iter().skip(offset).filter_map(|(_, key)| stream.with_series(key, &look));
+        Self { total, keys: keys.collect() }
+    }
+}
+
+/// Compared field by field. Ordinary surprise is noise and is left out, so that the order holds still.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Urgency {
+    is_active: bool,
+    is_novel: bool,
+    surprise: u32,
+    last_change: Option<Time>,
+}
+
+impl Urgency {
+    fn of(series: &Series, engine: &Engine) -> Self {
+        let news = series.summary();
+        Self {
+            is_active: !engine.is_idle(series),
+            is_novel: news.in_novel_state,
+            surprise: if news.surprise >= SURPRISING { news.surprise as u32 } else { 0 },
+            last_change: news.last_change,
+        }
+    }
+}
