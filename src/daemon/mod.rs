@@ -135,7 +135,7 @@ impl Daemon {
         self.run_local_units(&streams);
         if !keeps_cluster {
             self.kafka.take().inspect(Kafka::stop);
-            self.kafka = cluster.map(|cluster| Kafka::start(cluster, &self.shared.workers));
+            self.kafka = cluster.map(|cluster| Kafka::new(cluster, &self.shared.workers));
         }
         if let Some(kafka) = &mut self.kafka {
             kafka.follow(&streams);

@@ -22,7 +22,7 @@ fn status(daemon: &Daemon, method: &str, path: &str, headers: &[(&str, &str)]) -
 #[test]
 fn the_reply_counts_lines_and_gives_reasons() {
     let daemon = Daemon::start(&format!("{STREAM}limits = {{ message_bytes = 200 }}"));
-    let (code, reply) = daemon.post("s", format!("{ROW}\n{{\"host\":\n{{\"x\":2}}\n{ROW}\n").replace("\":\n", "\"!\n"));
+    let (code, reply) = daemon.post("s", format!("{ROW}\n{{!\n{{\"x\":2}}\n{ROW}\n"));
     assert_eq!((code, &reply["accepted"], &reply["refused"]), (200, &json!(2), &json!(2)));
     assert_eq!(reply["reasons"], json!({ "malformed": 1, "no_key": 1 }));
     assert_eq!(reply["errors"][1], json!({ "line": 3, "reason": "no_key", "detail": "no key field `host`" }));

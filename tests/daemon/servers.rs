@@ -90,13 +90,14 @@ fn topics_are_created_and_state_outlives_compaction_and_a_broker_restart() {
     }
     daemon.stop();
 
-    // Compaction has run once no key is left twice.
+    // Compaction has run once each key is at one offset.
     eventually(|| {
         let (tap, last) = (client.tap(CHANGELOG), client.bounds(CHANGELOG, 0).end - 1);
         let first_partition = || tap.messages().into_iter().filter(|message| message.partition() == 0);
-        eventually_equals(Some(last), || first_partition().next_back().map(|message| message.offset()));
+        eventually_equals(Some(last), || first_partition().map(|message| message.offset()).max());
         let keys: BTreeSet<_> = first_partition().map(|message| message.key().map(<[u8]>::to_vec)).collect();
-        (keys.len() == first_partition().count()).then_some(()).ok_or("not compacted".into())
+        let offsets: BTreeSet<_> = first_partition().map(|message| message.offset()).collect();
+        (keys.len() == offsets.len()).then_some(()).ok_or("not compacted".into())
     });
     daemon.launch();
     send(120..180);

@@ -81,7 +81,7 @@ pub struct KafkaSource {
     /// The user's word on whether each series stays in one partition.
     pub partitioned: Option<bool>,
     /// How long a merge holds a row for earlier ones from other partitions.
-    #[serde(default = "default_merge_wait")]
+    #[serde(default = "default_merge_wait", deserialize_with = "crate::data::duration::deserialize")]
     pub merge_wait: SignedDuration,
 }
 
@@ -161,6 +161,7 @@ pub struct StreamLimits {
     /// The most columns in one key.
     pub columns: usize,
     /// The event time without a row after which a key leaves `/metrics` and may make room for a newcomer.
+    #[serde(deserialize_with = "crate::data::duration::deserialize")]
     pub idle: SignedDuration,
     /// The most keys that one instance shows in `/metrics`.
     pub exported_keys: usize,

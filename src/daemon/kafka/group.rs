@@ -62,7 +62,7 @@ fn take_part(
         holdings.follow(&plans, consumer, cluster, workers)?;
         holdings.store_offsets(consumer);
         holdings.fetchers.iter().for_each(|(_, fetcher)| fetcher.serve());
-        control.report((!holdings.joined && !subscribed.is_empty()).then(|| "joining".into()));
+        control.report((!holdings.joined).then(|| "joining".into()));
     }
     Ok(())
 }

@@ -30,31 +30,34 @@ pub struct Kafka {
     pub cluster: Cluster,
     workers: Arc<Workers>,
     plans: Arc<Mutex<Vec<Plan>>>,
-    group: Task,
+    /// Absent if streams only publish.
+    group: Option<Task>,
     survey: Option<Task>,
 }
 
 impl Kafka {
-    pub fn start(cluster: Cluster, workers: &Arc<Workers>) -> Self {
-        let plans = Arc::<Mutex<Vec<Plan>>>::default();
-        let shared = (cluster.clone(), plans.clone(), workers.clone());
-        let group = Task::spawn(workers, "consumer group".into(), move |control| {
-            group::run(&shared.0, &shared.1, &shared.2, control)
-        });
-        Self { cluster, workers: workers.clone(), plans, group, survey: None }
+    pub fn new(cluster: Cluster, workers: &Arc<Workers>) -> Self {
+        Self { cluster, workers: workers.clone(), plans: Arc::default(), group: None, survey: None }
     }
 
     /// Makes these the streams that run. The instance stays in its group, and a stream that ran before is not disturbed.
     pub fn follow(&mut self, streams: &[Arc<Stream>]) {
         let streams: Vec<_> = streams.iter().filter(|stream| stream.config.uses_kafka()).cloned().collect();
-        let (cluster, plans) = (self.cluster.clone(), self.plans.clone());
         self.survey = None;
+        if streams.iter().all(|stream| stream.config.kafka().is_none()) {
+            self.group = None;
+        } else if self.group.is_none() {
+            let (cluster, plans, workers) = (self.cluster.clone(), self.plans.clone(), self.workers.clone());
+            let group = move |control: &_| group::run(&cluster, &plans, &workers, control);
+            self.group = Some(Task::spawn(&self.workers, "consumer group".into(), group));
+        }
+        let (cluster, plans) = (self.cluster.clone(), self.plans.clone());
         let survey = move |control: &_| survey::run(&cluster, &streams, &plans, control);
         self.survey = Some(Task::spawn(&self.workers, "Kafka".into(), survey));
     }
 
     /// Asks every worker to wind up. Dropping waits for them.
     pub fn stop(&self) {
-        self.survey.iter().chain([&self.group]).for_each(|task| task.stop(GRACE));
+        self.survey.iter().chain(&self.group).for_each(|task| task.stop(GRACE));
     }
 }

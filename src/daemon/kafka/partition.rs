@@ -46,7 +46,7 @@ impl Fetcher {
             ensure!(!control.stopping(), "it was still restoring");
             control.sleep(Duration::from_millis(10));
         }
-        Ok(Partition { fetcher: self.clone(), queue, topic: topic.to_owned(), number, assigned: None })
+        Ok(Partition { fetcher: self.clone(), queue, topic: topic.to_owned(), number, assigned: None, next: 0 })
     }
 }
 
@@ -56,6 +56,8 @@ pub struct Partition {
     topic: String,
     number: i32,
     assigned: Option<TopicPartitionList>,
+    /// The offset after the last message that was handed over.
+    next: u64,
 }
 
 impl Partition {
@@ -64,7 +66,7 @@ impl Partition {
         let mut assignment = TopicPartitionList::new();
         assignment.add_partition_offset(&self.topic, self.number, offset)?;
         self.fetcher.consumer.incremental_assign(&assignment)?;
-        self.assigned = Some(assignment);
+        (self.assigned, self.next) = (Some(assignment), 0);
         Ok(())
     }
 
@@ -73,9 +75,12 @@ impl Partition {
         let error = match self.queue.poll(wait) {
             None => return Ok(Read::Nothing),
             Some(Err(error)) => error,
+            // tansu sends the end of a compacted partition twice.
+            Some(Ok(message)) if (message.offset() as u64) < self.next => return Ok(Read::Nothing),
             Some(Ok(message)) => {
                 let time = message.timestamp().to_millis().and_then(|millis| millis.checked_mul(1_000_000)).map(Time);
                 let position = message.offset() as u64;
+                self.next = position + 1;
                 apply(Entry { position, key: message.key(), time, payload: message.payload() })?;
                 return Ok(Read::Entry);
             }

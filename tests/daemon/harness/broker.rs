@@ -49,7 +49,9 @@ pub struct Client {
 
 impl Client {
     pub fn new(address: &str) -> Self {
-        let producer = settings(address).set("enable.idempotence", "true").create_with_context(Failures::default());
+        let mut settings = settings(address);
+        let producer =
+            settings.set("enable.idempotence", "true").set("linger.ms", "2").create_with_context(Failures::default());
         Self { address: address.to_owned(), producer: producer.unwrap() }
     }
 
@@ -77,9 +79,14 @@ impl Client {
         self.producer.send(record).map_err(|(error, _)| error).unwrap();
     }
 
+    /// Takes in the delivery reports that have come.
+    pub fn serve(&self) {
+        (0..32).for_each(|_| self.producer.poll(Duration::ZERO));
+    }
+
     pub fn flush(&self) {
         eventually_equals(0, || {
-            (0..100).for_each(|_| self.producer.poll(Duration::ZERO));
+            self.serve();
             self.producer.in_flight_count()
         });
         assert_eq!(self.producer.context().0.load(Ordering::Relaxed), 0, "the test's own messages were refused");

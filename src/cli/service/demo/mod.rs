@@ -45,7 +45,7 @@ const CLASSES: &str = "classes";
 #[derive(clap::Args)]
 pub struct Args {
     /// Stop after this long, such as 30s [default: run until interrupted]
-    #[arg(long = "for", value_name = "DURATION")]
+    #[arg(long = "for", value_name = "DURATION", value_parser = crate::data::duration::parse)]
     duration: Option<SignedDuration>,
     /// Serve the page and the metrics here [default: 127.0.0.1:9753, or a free port if that is taken]
     #[arg(long, value_name = "ADDR")]
