@@ -10,5 +10,6 @@ mod http;
 mod kafka;
 mod local;
 mod merge;
+mod prometheus;
 mod samples;
 mod servers;

@@ -14,26 +14,26 @@ use crate::support::Scratch;
 use crate::{kafka, merge};
 
 /// A server on a loopback port, in a folder of its own. It is killed when dropped.
-struct Server {
-    folder: Scratch,
-    address: String,
+pub struct Server {
+    pub folder: Scratch,
+    pub address: String,
     process: Option<Child>,
 }
 
 impl Server {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { folder: Scratch::new(), address: format!("127.0.0.1:{}", free_port()), process: None }
     }
 
     /// Runs a command line in which `ADDRESS` stands for the server's, in place of any that is running.
-    fn start(&mut self, line: &str) {
+    pub fn start(&mut self, line: &str) {
         self.kill();
         let log = File::create(self.folder.path("log")).unwrap();
         self.process = Some(self.command(line).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
         eventually(|| TcpStream::connect(&self.address).map_err(|_| self.folder.read("log")));
     }
 
-    fn command(&self, line: &str) -> Command {
+    pub fn command(&self, line: &str) -> Command {
         let line = line.replace("ADDRESS", &self.address);
         let mut words = line.split_whitespace();
         let mut command = Command::new(words.next().unwrap());
@@ -41,7 +41,7 @@ impl Server {
         command
     }
 
-    fn kill(&mut self) {
+    pub fn kill(&mut self) {
         if let Some(mut process) = self.process.take() {
             process.kill().unwrap();
             process.wait().unwrap();

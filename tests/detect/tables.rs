@@ -121,6 +121,7 @@ fn a_column_that_fills_late_is_observed() {
 #[test]
 fn names_that_only_look_like_times_are_observed() {
     assert_eq!(rows("T,response_time\n21,5\n20,6\n22,7\n")[0], "{} - T=21 response_time=5");
+    assert_eq!(rows("uptime,created_at\n5,1700000000\n6,1700000001\n")[0], "{} 2023-11-14T22:13:20Z uptime=5");
 }
 
 #[test]
@@ -139,6 +140,8 @@ fn what_cannot_be_read_is_named() {
     assert!(fault(r#"columns = ["host"]"#, CLEAN).contains("holds text"));
     assert!(fault(r#"key = ["host"]"#, b"host,x\ncaf\xe9,1\n").contains("line 2 is not UTF-8"));
     assert!(fault("", "ts,x\n1,980 ms\n2,1.02 s\n").contains("mixes the units"));
+    assert!(fault("", "x\n1.2 K\n950\n1.1 K\n").contains("mixes the units"));
+    assert!(rows("x\n900\n1.2 K\n950\n")[3].contains("\"1.2 K\" in `x`"));
     assert!(fault("", "x,y\n1,2\n3,\"4\n5,6\n").contains("line 3 opens a quote"));
     assert!(fault("", format!("x\n1\n{}", "1".repeat(2 << 20))).contains("over the limit"));
     assert!(fault("", "a,b\nred,green\n").contains("no column holds numbers"));

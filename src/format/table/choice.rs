@@ -15,6 +15,8 @@ const TIME_NAMES: [&str; 9] =
     ["timestamp", "ts", "datetime", "date", "time", "epoch", "unixtime", "unixtimestamp", "timeutc"];
 /// These are times only if they rise: `T` may be a temperature.
 const WEAK_TIME_NAMES: [&str; 4] = ["t", "year", "seconds", "elapsed"];
+/// So are names that end like this, and only with numbers large enough for dates: `uptime` is none.
+const EPOCH_ENDINGS: [&str; 4] = ["time", "stamp", "_at", "_ts"];
 /// The years 1982 to 2064 in a spreadsheet's count of days.
 const SPREADSHEET_DAYS: std::ops::Range<f64> = 30_000.0..60_000.0;
 /// How many of a column's cells are enough to say what kind it is.
@@ -69,8 +71,9 @@ impl Sheet {
         NumberStyle { mark, unit: commonest(self.units(at).take(CELLS_TO_JUDGE)).unwrap_or_default().to_owned() }
     }
 
+    /// The unit of each number but 0, which needs none.
     fn units(&self, at: usize) -> impl Iterator<Item = &str> {
-        self.cells(at).filter(|cell| !split_unit(cell).1.is_empty() && is_number(cell)).map(|cell| split_unit(cell).1)
+        self.cells(at).filter(|&cell| cell != "0" && is_number(cell)).map(|cell| split_unit(cell).1)
     }
 
     /// The place of the time column, and of its time of day if that has a column of its own.
@@ -85,6 +88,12 @@ impl Sheet {
         let is_named = |at: &usize| is_time_name(&self.names[*at]);
         let has_dates = |at: &usize| self.mostly(*at, is_date);
         let has_numbers = |at: &usize| self.mostly(*at, is_number);
+        let is_weakly_named = |&at: &usize| {
+            let name = self.names[at].to_lowercase();
+            let is_epoch = |cell: &str| cell.parse().is_ok_and(|number: f64| number >= 1e9);
+            WEAK_TIME_NAMES.contains(&bare(&name).as_str())
+                || (EPOCH_ENDINGS.iter().any(|ending| name.ends_with(ending)) && self.mostly(at, is_epoch))
+        };
         let is_rising = |at: &usize| {
             let style = self.number_style(*at);
             let numbers: Vec<_> = self.cells(*at).filter_map(|cell| style.parse(cell.as_bytes())).collect();
@@ -96,9 +105,7 @@ impl Sheet {
             None => (free().filter(is_named).find(has_dates))
                 .or_else(|| free().filter(is_named).find(has_numbers))
                 .or_else(|| free().find(has_dates))
-                .or_else(|| {
-                    free().filter(|&at| WEAK_TIME_NAMES.contains(&bare(&self.names[at]).as_str())).find(is_rising)
-                }),
+                .or_else(|| free().filter(is_weakly_named).find(is_rising)),
         };
         Ok(at.map(|at| {
             let lacks_clock = has_dates(&at) && !self.mostly(at, |cell| cell.contains(':'));
@@ -145,9 +152,11 @@ impl Sheet {
         }
         if layout.columns.is_empty() {
             for at in (0..self.names.len()).filter(|at| !taken.contains(at) && self.is_numeric(*at)) {
-                self.ensure_one_unit(at)?;
                 observed.push((self.names[at].clone(), Observed { at, style: Some(self.number_style(at)) }));
             }
+        }
+        for (_, Observed { at, style }) in &observed {
+            style.iter().try_for_each(|style| self.ensure_one_unit(*at, style))?;
         }
         Ok(observed)
     }
@@ -171,16 +180,14 @@ impl Sheet {
     }
 
     /// Grafana's formatted export scales each cell: 980 ms, 1.02 s.
-    fn ensure_one_unit(&self, at: usize) -> Result<(), ReadError> {
-        let units: Vec<_> = self.units(at).collect::<BTreeSet<_>>().into_iter().collect();
-        match units[..] {
-            [first, second, ..] if self.mostly(at, |cell| !split_unit(cell).1.is_empty()) => {
-                Err(ReadError::File(format!(
-                    "column `{}` mixes the units {first:?} and {second:?}; export it unformatted, or choose others with --columns",
-                    self.names[at]
-                )))
-            }
-            _ => Ok(()),
+    fn ensure_one_unit(&self, at: usize, style: &NumberStyle) -> Result<(), ReadError> {
+        let unit = &style.unit;
+        match self.units(at).take_while(|_| !unit.is_empty()).find(|other| other != unit) {
+            Some(other) => Err(ReadError::File(format!(
+                "column `{}` mixes the units {unit:?} and {other:?}; export it unformatted, or leave it out of --columns",
+                self.names[at]
+            ))),
+            None => Ok(()),
         }
     }
 
