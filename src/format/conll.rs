@@ -32,7 +32,7 @@ impl Conll {
     /// Whether `input` looks less like a table than like CoNLL text. A table has commas or semicolons throughout, or a
     /// first line with one of the `headings`, or rows that begin with a number, unless `numbers_are_tokens`.
     pub fn is_likely(input: &mut Input, headings: &[&str], numbers_are_tokens: bool) -> Result<bool, ReadError> {
-        let sample = String::from_utf8_lossy(input.sample(|_| false)?);
+        let sample = String::from_utf8_lossy(input.sample(|_| false)?).replace('\r', "\n");
         let lines: Vec<_> = tokens(&sample).take(LINES_TO_JUDGE).map(|(_, token)| token).collect();
         let mostly = |is: fn(&str) -> bool| 2 * lines.iter().filter(|token| is(token.line)).count() > lines.len();
         let has_heading = lines.first().is_none_or(|first| first.fields().any(|field| headings.contains(&field)));

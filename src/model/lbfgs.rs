@@ -10,7 +10,7 @@ use crate::chain::simd::{Lanes, Vector, flat, flat_mut, vectorised};
 const MEMORY: usize = 6;
 /// The search has converged when this many iterations together gain less than `TOLERANCE` of the loss.
 const PATIENCE: usize = 5;
-const TOLERANCE: f64 = 2e-4;
+const TOLERANCE: f64 = 1e-3;
 /// A step must gain this part of what the slope promises (Armijo), and is halved until it does.
 const SUFFICIENT: f64 = 1e-4;
 const MOST_HALVINGS: usize = 40;

@@ -1,27 +1,19 @@
 //! Every kind of step against the enumeration of all paths.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use rand::prelude::*;
 use regimed::chain::{Chain, Grid, Transitions, Trellis, exp_all, ln_all};
 
-pub fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() }
-}
+use crate::{assert_close, seeded};
 
 /// Every path of `rows` states.
-pub fn paths(states: usize, rows: usize) -> impl Iterator<Item = Vec<usize>> {
+fn paths(states: usize, rows: usize) -> impl Iterator<Item = Vec<usize>> {
     (0..states.pow(rows as u32)).map(move |code| (0..rows).map(|row| code / states.pow(row as u32) % states).collect())
 }
 
-pub fn log_sum(logs: impl Iterator<Item = f64> + Clone) -> f64 {
+fn log_sum(logs: impl Iterator<Item = f64> + Clone) -> f64 {
     let top = logs.clone().fold(f64::MIN, f64::max);
     top + logs.map(|log| (log - top).exp()).sum::<f64>().ln()
-}
-
-#[track_caller]
-pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
-    assert!(found == expected || (found - expected).abs() <= tolerance, "{found} is not {expected}");
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

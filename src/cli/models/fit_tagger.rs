@@ -38,9 +38,9 @@ pub struct SearchArgs {
     /// For numeric columns, also look at this many rows on each side
     #[arg(long, value_name = "ROWS", default_value_t = 1, conflicts_with = "template")]
     neighbours: usize,
-    /// The penalty on half the sum of the squared weights: 1 over the -c of CRF++
-    #[arg(long, value_name = "PENALTY", value_parser = non_negative, default_value_t = TaggerTraining::L2)]
-    l2: f64,
+    /// The penalty on half the sum of the squared weights: 1 over the -c of CRF++ [default: 1, or validated for numbers]
+    #[arg(long, value_name = "PENALTY", value_parser = non_negative)]
+    l2: Option<f64>,
     /// The penalty on the sum of the weights' sizes, which makes the model smaller
     #[arg(long, value_name = "PENALTY", value_parser = non_negative, default_value_t = 0.0)]
     l1: f64,
@@ -61,12 +61,17 @@ pub fn run(method: Method, args: &FeatureArgs, search: Option<&SearchArgs>) -> R
         let templates = templates.unwrap_or_else(|| Template::usual(data.columns.len()));
         Recipe::Templates { templates, least: args.min_count }
     } else {
-        Recipe::Numeric { neighbours: search.map_or(0, |search| search.neighbours) }
+        Recipe::Numeric { neighbours: search.map_or(0, |search| search.neighbours), squares: false }
     };
     let sequences = data.sequences();
     let mut training = TaggerTraining::new(method, recipe, &sequences, &labels.rows);
     if let Some(&SearchArgs { l1, l2, iterations, .. }) = search {
-        training = TaggerTraining { l1, l2, iterations, ..training };
+        training = TaggerTraining { l1, l2: l2.unwrap_or(training.l2), iterations, ..training };
+        training = training.validated(&data.columns, &labels.names, l2.is_none())?;
+    }
+
+    if let (Some(_), Recipe::Numeric { squares, .. }) = (search, &training.recipe) {
+        eprintln!("validation chose {}squares and --l2 {}", if *squares { "" } else { "no " }, training.l2);
     }
 
     let style = ProgressStyle::with_template("{spinner} iteration {pos}, {msg}, {elapsed}")?;

@@ -15,6 +15,7 @@ use self::kernels::Densities;
 use self::written::Written;
 use super::{Covariance, Emission, Moments, Prior, Tally};
 use crate::chain::Grid;
+use crate::chain::simd::Lanes;
 
 /// A state with less weight than this has had no rows to speak of.
 const LEAST_WEIGHT: f64 = 1e-8;
@@ -157,6 +158,8 @@ impl Emission for Gaussians {
         }
         let mut gaps = Gaps::new(self);
         for (at, row) in rows.chunks_exact(self.columns).enumerate().filter(|(_, row)| has_gap(row)) {
+            // The padding is NaN too.
+            scores.lanes_mut(at..at + 1).fill(Lanes::IMPOSSIBLE);
             match self.shape {
                 Covariance::Diag => self.densities.score_present(row, scores.row_mut(at)),
                 Covariance::Full => gaps.score(row, scores.row_mut(at)),

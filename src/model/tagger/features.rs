@@ -15,7 +15,7 @@ use crate::model::gaussian::column_moments;
 
 /// A feature seen this often has a weight for every label. A rarer one has weights only for the labels that it was
 /// seen with, which costs next to no accuracy and saves most of the time and memory.
-const COMMON: u32 = 5;
+const COMMON: u32 = 10;
 
 /// What a tagger looks at. Feature 0 is always active, and so is the bias.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,18 +29,25 @@ pub enum Features {
         #[serde(with = "keys")]
         bigrams: HashMap<u64, u32>,
     },
-    /// For each column: that it is present, its standardised value, the square of that, and its neighbours' values.
-    Numeric { neighbours: usize, means: Vec<f64>, spreads: Vec<f64> },
+    /// For each column: that it is present, its standardised value, perhaps its square, and its neighbours' values.
+    Numeric { neighbours: usize, squares: bool, means: Vec<f64>, spreads: Vec<f64> },
 }
 
 impl Features {
-    pub fn numeric(neighbours: usize, columns: usize, sequences: &[&[f64]], labels: usize) -> (Self, Layout) {
+    pub fn numeric(
+        neighbours: usize,
+        squares: bool,
+        columns: usize,
+        sequences: &[&[f64]],
+        labels: usize,
+    ) -> (Self, Layout) {
         let overall = column_moments(columns, sequences);
         let means = overall.iter().map(|column| column.mean()[0]).collect();
         let spreads =
             overall.iter().map(|column| column.variance(0).sqrt()).map(|s| if s > 0.0 { s } else { 1.0 }).collect();
-        let layout = Layout { labels, dense: 1 + columns * (3 + 2 * neighbours), edges: 1, ..Layout::default() };
-        (Self::Numeric { neighbours, means, spreads }, layout)
+        let layout =
+            Layout { labels, dense: count_numeric(columns, neighbours, squares), edges: 1, ..Layout::default() };
+        (Self::Numeric { neighbours, squares, means, spreads }, layout)
     }
 
     /// The features that `templates` give at least `least` times in labelled `sequences`, commonest first.
@@ -92,12 +99,12 @@ impl Features {
                 check_columns(templates, columns)?;
                 (1 + unigrams.len(), 1 + bigrams.len())
             }
-            Self::Numeric { neighbours, means, spreads } => {
+            Self::Numeric { neighbours, squares, means, spreads } => {
                 require!(*neighbours <= MOST_REACH, "at most {MOST_REACH} neighbours on each side are allowed");
                 let fit =
                     means.len() == columns && spreads.len() == columns && spreads.iter().all(|&spread| spread > 0.0);
                 require!(fit && layout.sparse_ends.is_empty(), "each column needs a mean and a positive spread");
-                (1 + columns * (3 + 2 * neighbours), 1)
+                (count_numeric(columns, *neighbours, *squares), 1)
             }
         };
         require!(
@@ -150,14 +157,17 @@ impl Features {
                         }
                     }
                 }
-                Self::Numeric { neighbours, means, spreads } => {
+                Self::Numeric { neighbours, squares, means, spreads } => {
                     active.values.push(1.0);
                     for (column, (mean, spread)) in means.iter().zip(spreads).enumerate() {
                         let standard = |row: usize| (rows[row * columns + column] - mean) / spread;
                         let own = standard(row);
                         let around =
                             (1..=*neighbours).flat_map(|by| [row.saturating_sub(by), (row + by).min(length - 1)]);
-                        let values = [f64::from(!own.is_nan()), own, own * own].into_iter().chain(around.map(standard));
+                        let values = [f64::from(!own.is_nan()), own]
+                            .into_iter()
+                            .chain(squares.then_some(own * own))
+                            .chain(around.map(standard));
                         active
                             .values
                             .extend(values.map(|value| if value.is_nan() { 0.0 } else { value.clamp(-1e100, 1e100) }));
@@ -168,6 +178,10 @@ impl Features {
             active.end_row();
         }
     }
+}
+
+fn count_numeric(columns: usize, neighbours: usize, squares: bool) -> usize {
+    1 + columns * (2 + usize::from(squares) + 2 * neighbours)
 }
 
 pub fn check_columns(templates: &[Template], columns: usize) -> Result<(), Invalid> {

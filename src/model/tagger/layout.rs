@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::written::packed;
 use crate::chain::Grid;
-use crate::chain::simd::{LANES, Lanes, Vector, flat, flat_mut, vectorised};
+use crate::chain::simd::{LANES, Lanes, flat, flat_mut, vectorised};
 
 /// The parts of a tagger's weights, in order: a padded row for each dense feature, the start weights, a matrix for each
 /// edge feature, and the weights of the sparse features. Edge feature 0 is the plain transitions.
@@ -116,12 +116,13 @@ impl Activations {
         scores.reshape(self.rows(), layout.labels);
         let scores = scores.lanes_mut(0..self.rows());
         vectorised!(simd => for (scores, [dense, _]) in scores.chunks_exact_mut(width).zip(&self.rows) {
-            for (at, score) in scores.iter_mut().enumerate() {
-                let mut sum = if at + 1 == width { padding.load(simd) } else { Vector::splat(simd, 0.0) };
-                for active in widen(dense) {
-                    sum = weights[self.dense[active] as usize * width + at].load(simd).mul_add(self.value(active), sum);
+            scores.fill(Lanes::default());
+            scores[width - 1] = padding;
+            for active in widen(dense) {
+                let (row, value) = (&weights[self.dense[active] as usize * width..][..width], self.value(active));
+                for (score, weight) in scores.iter_mut().zip(row) {
+                    score.store(weight.load(simd).mul_add(value, score.load(simd)));
                 }
-                score.store(sum);
             }
         });
         let (scores, weights) = (flat_mut(scores), &flat(weights)[layout.sparse()]);
@@ -132,11 +133,10 @@ impl Activations {
     pub fn spread(&self, layout: &Layout, slopes: &[Lanes], gradient: &mut [Lanes]) {
         let width = layout.width();
         vectorised!(simd => for (slopes, [dense, _]) in slopes.chunks_exact(width).zip(&self.rows) {
-            for (at, slope) in slopes.iter().enumerate() {
-                let slope = slope.load(simd);
-                for active in widen(dense) {
-                    let sum = &mut gradient[self.dense[active] as usize * width + at];
-                    sum.store(slope.mul_add(self.value(active), sum.load(simd)));
+            for active in widen(dense) {
+                let (row, value) = (&mut gradient[self.dense[active] as usize * width..][..width], self.value(active));
+                for (sum, slope) in row.iter_mut().zip(slopes) {
+                    sum.store(slope.load(simd).mul_add(value, sum.load(simd)));
                 }
             }
         });

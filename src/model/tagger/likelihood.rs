@@ -15,6 +15,21 @@ pub struct Example<'a> {
     pub labels: &'a [usize],
 }
 
+impl Example<'_> {
+    /// Adds 1 for each weight that lies on the true path.
+    pub fn count(&self, tagger: &Tagger, counts: &mut [Lanes]) {
+        let (Self { active, labels }, width) = (self, tagger.layout.width());
+        let mut truth = vec![Lanes::default(); labels.len() * width];
+        for (row, &label) in labels.iter().enumerate() {
+            flat_mut(&mut truth[row * width..])[label] = 1.0;
+            if row > 0 {
+                tagger.exits(active, row, labels[row - 1]).for_each(|exits| flat_mut(counts)[exits][label] += 1.0);
+            }
+        }
+        active.spread(&tagger.layout, &truth, counts);
+    }
+}
+
 pub struct Likelihood<'a> {
     tagger: &'a mut Tagger,
     shares: Vec<Share<'a>>,
@@ -155,7 +170,7 @@ mod tests {
         let labels: Vec<usize> = (0..10).map(|_| rng.random_range(0..states)).collect();
         let templates = |text| Recipe::Templates { templates: Template::parse_all(text).unwrap(), least: 1 };
         let recipe = match recipe {
-            0 => Recipe::Numeric { neighbours: 1 },
+            0 => Recipe::Numeric { neighbours: 1, squares: true },
             1 => templates("U0:%x[0,0]\nU1:%x[-1,1]/%x[1,0]\nB"),
             2 => templates("U0:%x[0,0]\nB1:%x[0,1]\nB"),
             _ => templates("U0:%x[0,0]"),

@@ -8,6 +8,7 @@ mod likelihood;
 mod naive_bayes;
 mod template;
 mod training;
+mod tuning;
 mod written;
 
 use std::ops::Range;

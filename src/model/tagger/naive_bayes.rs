@@ -2,7 +2,7 @@
 
 use super::likelihood::Example;
 use super::{Features, Tagger, TaggerTraining};
-use crate::chain::simd::{Lanes, flat_mut};
+use crate::chain::simd::flat_mut;
 use crate::model::{AnyEmission, Covariance, Gaussians, Hmm, Invalid, Prior, Training};
 
 /// Each feature is imagined to have occurred this often more, with labels as they are overall.
@@ -10,14 +10,14 @@ const SMOOTHING: f64 = 1.0;
 
 impl TaggerTraining<'_> {
     pub(super) fn naive_bayes(&self, tagger: &mut Tagger, examples: &[Example]) -> Result<(), Invalid> {
-        let mut shares = vec![0.0; tagger.labels.len()];
+        let mut shares = vec![f64::MIN_POSITIVE; tagger.labels.len()];
         self.labels.iter().for_each(|&label| shares[label] += 1.0 / self.labels.len() as f64);
         match tagger.features {
             Features::Templates { .. } => weigh_symbols(tagger, examples, &shares),
             Features::Numeric { .. } => self.weigh_numbers(tagger)?,
         }
         let bias = &mut flat_mut(&mut tagger.weights)[tagger.layout.dense_row(0)];
-        bias.iter_mut().zip(&shares).for_each(|(bias, share)| *bias = share.max(f64::MIN_POSITIVE).ln());
+        bias.iter_mut().zip(&shares).for_each(|(bias, share)| *bias = share.ln());
         Ok(())
     }
 
@@ -44,13 +44,13 @@ impl TaggerTraining<'_> {
 }
 
 /// ln P(feature | label), less a term that all labels share, so that a pair never seen needs no weight.
-fn weigh_symbols(Tagger { layout, weights, .. }: &mut Tagger, examples: &[Example], shares: &[f64]) {
-    for Example { active, labels } in examples {
-        let mut truth = vec![Lanes::default(); labels.len() * layout.width()];
-        for (row, &label) in truth.chunks_exact_mut(layout.width()).zip(*labels) {
-            flat_mut(row)[label] = 1.0 / (SMOOTHING * shares[label]);
-        }
-        active.spread(layout, &truth, weights);
+fn weigh_symbols(tagger: &mut Tagger, examples: &[Example], shares: &[f64]) {
+    let mut counts = tagger.layout.zeros();
+    examples.iter().for_each(|example| example.count(tagger, &mut counts));
+    let (layout, weights) = (&tagger.layout, flat_mut(&mut counts));
+    let dense = (0..layout.dense).flat_map(|feature| layout.dense_row(feature).zip(0..));
+    for (at, label) in dense.chain(layout.sparse().zip(layout.sparse_labels.iter().map(|&label| usize::from(label)))) {
+        weights[at] = (weights[at] / (SMOOTHING * shares[label])).ln_1p();
     }
-    flat_mut(weights).iter_mut().for_each(|count| *count = count.ln_1p());
+    tagger.weights = counts;
 }

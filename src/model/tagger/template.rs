@@ -21,6 +21,7 @@ static OUTSIDE: LazyLock<[[f64; MOST_REACH]; 2]> = LazyLock::new(|| {
 #[serde(try_from = "String", into = "String")]
 pub struct Template {
     line: String,
+    is_bigram: bool,
     /// A hash of the text around the macros. Templates in which it is the same share their features.
     skeleton: u64,
     /// The relative row and the column of each macro.
@@ -59,7 +60,7 @@ impl Template {
 
     /// Whether its features weigh pairs of labels.
     pub(super) fn is_bigram(&self) -> bool {
-        self.line.starts_with('B')
+        self.is_bigram
     }
 
     /// Whether it gives plain transitions, as a lone `B` does.
@@ -104,7 +105,7 @@ impl TryFrom<String> for Template {
             cells.push((row, column));
             skeleton = mix(skeleton, symbol(text).to_bits());
         }
-        Ok(Self { line, skeleton, cells })
+        Ok(Self { is_bigram: line.starts_with('B'), line, skeleton, cells })
     }
 }
 

@@ -25,10 +25,12 @@ pub enum Recipe {
         /// Features that occur less often are dropped.
         least: u32,
     },
-    /// Each column's value and its square.
+    /// Each column's value.
     Numeric {
         /// And its values in so many rows on each side.
         neighbours: usize,
+        /// And its square, which tells spreads apart but misleads outside the range of the training data.
+        squares: bool,
     },
 }
 
@@ -39,7 +41,8 @@ pub enum Recipe {
 ///
 /// let (light, occupied) = ([0.0, 5.0, 410.0, 395.0, 420.0, 3.0], [0, 0, 1, 1, 1, 0]);
 /// let sequences = [&light[..]];
-/// let training = TaggerTraining::new(Method::Crf, Recipe::Numeric { neighbours: 0 }, &sequences, &occupied);
+/// let recipe = Recipe::Numeric { neighbours: 0, squares: false };
+/// let training = TaggerTraining::new(Method::Crf, recipe, &sequences, &occupied);
 /// let (crf, _converged) = training.fit(vec!["light".into()], vec!["empty".into(), "busy".into()], |_loss| ())?;
 /// assert_eq!(crf.viterbi(&[2.0, 1.0, 400.0, 405.0], &mut Workspace::default()), [0, 0, 1, 1]);
 /// # Ok::<(), regimed::model::Invalid>(())
@@ -87,7 +90,7 @@ impl<'a> TaggerTraining<'a> {
         if self.method == Method::NaiveBayes {
             self.naive_bayes(&mut tagger, &examples)?;
         } else {
-            let scales = &self.scales(&tagger, &examples);
+            let scales = &Self::scales(&tagger, &examples);
             let lbfgs = Lbfgs { l1: self.l1, l2: self.l2, iterations: self.iterations, scales };
             converged = lbfgs.minimise(&mut Likelihood::new(&mut tagger, &examples), report);
         }
@@ -105,12 +108,12 @@ impl<'a> TaggerTraining<'a> {
                 templates.retain(|template| matches!(self.method, Method::Crf | Method::Memm) || !template.is_bigram());
                 Features::from_templates(templates, least, width, self.sequences, self.labels, states)
             }
-            Recipe::Numeric { neighbours } => Features::numeric(
-                if self.method == Method::NaiveBayes { 0 } else { neighbours },
-                width,
-                self.sequences,
-                states,
-            ),
+            Recipe::Numeric { .. } if self.method == Method::NaiveBayes => {
+                Features::numeric(0, true, width, self.sequences, states)
+            }
+            Recipe::Numeric { neighbours, squares } => {
+                Features::numeric(neighbours, squares, width, self.sequences, states)
+            }
         };
         features.check(width, &layout)?;
         let size = layout.sparse().end;
@@ -122,11 +125,17 @@ impl<'a> TaggerTraining<'a> {
         Ok(Tagger { method: self.method, columns, labels, label: None, features, layout, weights, shared })
     }
 
+    /// Each sequence with its labels.
+    pub(super) fn labelled(&self, columns: usize) -> impl Iterator<Item = (&'a [f64], &'a [usize])> {
+        let mut left = self.labels;
+        self.sequences
+            .iter()
+            .map(move |&rows| (rows, left.split_off(..rows.len() / columns).expect("each row has a label")))
+    }
+
     pub(super) fn examples(&self, tagger: &Tagger) -> Vec<Example<'a>> {
-        let (columns, mut left) = (tagger.columns.len(), self.labels);
-        let own_labels =
-            |rows: &&'a [f64]| (*rows, left.split_off(..rows.len() / columns).expect("each row has a label"));
-        let labelled: Vec<_> = self.sequences.iter().map(own_labels).collect();
+        let columns = tagger.columns.len();
+        let labelled: Vec<_> = self.labelled(columns).collect();
         let example = |active: &mut Activations, (rows, labels): (&[f64], &'a [usize])| {
             tagger.features.activate(&tagger.layout, rows, columns, 0..labels.len(), active);
             Example { active: active.clone(), labels }
@@ -134,28 +143,14 @@ impl<'a> TaggerTraining<'a> {
         labelled.into_par_iter().map_init(Activations::default, example).collect()
     }
 
-    /// The loss curves more sharply along a weight the more often its feature meets its label. Telling L-BFGS so
-    /// saves most of its iterations.
-    fn scales(&self, tagger: &Tagger, examples: &[Example]) -> Vec<Lanes> {
-        let layout = &tagger.layout;
-        let mut scales = layout.zeros();
-        let (blur, power, unit) = (0.0, 0.5, 0.1);
-        for Example { active, labels } in examples {
-            let mut truth = vec![Lanes([blur; 8]); labels.len() * layout.width()];
-            for (row, &label) in labels.iter().enumerate() {
-                flat_mut(&mut truth[row * layout.width()..])[label] = 1.0;
-                if row > 0 {
-                    tagger
-                        .exits(active, row, labels[row - 1])
-                        .for_each(|exits| flat_mut(&mut scales)[exits][label] += 1.0);
-                }
-            }
-            active.spread(layout, &truth, &mut scales);
+    /// The loss curves more sharply along a weight the more often its symbols meet its label. Telling L-BFGS so saves
+    /// iterations. Numbers are standardised, and need no such help.
+    fn scales(tagger: &Tagger, examples: &[Example]) -> Vec<Lanes> {
+        let mut counts = tagger.layout.zeros();
+        if tagger.templates().is_some() {
+            examples.iter().for_each(|example| example.count(tagger, &mut counts));
         }
-        let numeric = tagger.templates().is_none();
-        flat_mut(&mut scales)
-            .iter_mut()
-            .for_each(|count| *count = if numeric { 1.0 } else { (1.0 + unit * *count).powf(-power) });
-        scales
+        flat_mut(&mut counts).iter_mut().for_each(|count| *count = (1.0 + *count / 10.0).sqrt().recip());
+        counts
     }
 }
