@@ -23,6 +23,7 @@ mod plan;
 mod series;
 mod snapshot;
 mod summary;
+mod waiting;
 mod worker;
 
 pub use plan::{Limits, Plan};

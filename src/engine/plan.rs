@@ -43,7 +43,8 @@ pub struct Plan {
 impl Plan {
     /// The layout for this stream's decoder: the user's, with the columns that the model needs.
     pub fn decoding(&self) -> Layout {
-        let layout = Layout { columns: self.columns().to_vec(), ..self.layout.clone() };
+        let symbols = if self.settings.reads_symbols() { self.columns().to_vec() } else { Vec::new() };
+        let layout = Layout { columns: self.columns().to_vec(), symbols, ..self.layout.clone() };
         let Some(classifying) = self.settings.classifying() else { return layout };
         classifying.decoding(layout)
     }

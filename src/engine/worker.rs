@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Plan;
 use super::labeller::Labeller;
 use super::series::Voice;
+use super::waiting::Waiting;
 use crate::data::Stamp;
 use crate::regime::{self, Detector, Workspace};
 
@@ -24,6 +25,8 @@ pub(super) enum Worker {
     Hindsight { stamps: Vec<Stamp>, values: Vec<f64> },
     /// Speaks at the end of each sequence.
     Labelling(Box<Labeller>),
+    /// Speaks of every row, a few rows late.
+    Waiting(Box<Waiting>),
 }
 
 impl Worker {
@@ -32,6 +35,8 @@ impl Worker {
             Self::Labelling(Box::new(Labeller::new(classifying)))
         } else if plan.hindsight {
             Self::Hindsight { stamps: Vec::new(), values: Vec::new() }
+        } else if plan.settings.wait() > 0 {
+            Self::Waiting(Box::new(Waiting::new(Detector::new(&plan.settings, columns))))
         } else {
             Self::Online(Box::new(Detector::new(&plan.settings, columns)))
         }
@@ -44,6 +49,7 @@ impl Worker {
                 voice.reading(row, reading);
             }
             Self::Labelling(labeller) => labeller.observe(row, voice),
+            Self::Waiting(waiting) => waiting.observe(row, workspace, voice),
             Self::Hindsight { stamps, values } => {
                 stamps.push(row.stamp);
                 values.extend_from_slice(row.values);
@@ -52,11 +58,12 @@ impl Worker {
     }
 
     pub fn finish(&mut self, voice: &mut Voice) {
-        if let Self::Labelling(labeller) = self {
-            return labeller.finish(voice);
-        }
-        let Self::Hindsight { stamps, values } = self else { return };
-        let (stamps, values) = (std::mem::take(stamps), std::mem::take(values));
+        let (stamps, values) = match self {
+            Self::Online(_) => return,
+            Self::Labelling(labeller) => return labeller.finish(voice),
+            Self::Waiting(waiting) => return waiting.finish(voice),
+            Self::Hindsight { stamps, values } => (std::mem::take(stamps), std::mem::take(values)),
+        };
         let mut rows = stamps.iter().zip(values.chunks_exact(voice.columns.len()));
         regime::hindsight(&voice.plan.settings, voice.columns, &stamps, &values, |reading| {
             let (&stamp, values) = rows.next().expect("one reading for each row");
@@ -65,6 +72,10 @@ impl Worker {
     }
 
     pub fn detector(&self) -> Option<&Detector> {
-        if let Self::Online(detector) = self { Some(detector) } else { None }
+        match self {
+            Self::Online(detector) => Some(detector),
+            Self::Waiting(waiting) => Some(&waiting.detector),
+            Self::Hindsight { .. } | Self::Labelling(_) => None,
+        }
     }
 }

@@ -122,6 +122,10 @@ impl Emission for Categorical {
         Tally { counts: vec![0.0; self.states() * self.symbols().len()], ..Tally::default() }
     }
 
+    fn imagine(&self, rows: f64) -> Tally {
+        Tally { counts: self.written.probabilities.iter().flatten().map(|p| p * rows).collect(), ..Tally::default() }
+    }
+
     fn accumulate(&self, rows: &[f64], weights: &Grid, tally: &mut Tally) {
         for (row, &value) in rows.iter().enumerate() {
             let Some(position) = self.position(value) else { continue };

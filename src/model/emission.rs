@@ -24,6 +24,9 @@ pub trait Emission {
     /// The statistics of no rows.
     fn empty_tally(&self) -> Tally;
 
+    /// The statistics that this many `rows` from each state are expected to have.
+    fn imagine(&self, rows: f64) -> Tally;
+
     /// Adds `rows` to `tally`, each in each state with its weight.
     fn accumulate(&self, rows: &[f64], weights: &Grid, tally: &mut Tally);
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::ser::Formatter;
 
 use super::classifier::Classifier;
-use super::{AnyEmission, Hmm, Tagger};
+use super::{Hmm, Tagger};
 
 /// The version of the files that this release writes.
 const FORMAT: u32 = 1;
@@ -125,7 +125,7 @@ impl Model {
     /// Whether the columns hold [symbols](crate::data::symbol), not quantities.
     pub fn reads_symbols(&self) -> bool {
         match self {
-            Self::Hmm(hmm) => matches!(hmm.emission(), AnyEmission::Categorical(_)),
+            Self::Hmm(hmm) => hmm.reads_symbols(),
             Self::Tagger(tagger) => tagger.templates().is_some(),
             Self::Classifier(_) => false,
         }

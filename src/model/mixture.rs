@@ -141,6 +141,12 @@ impl Emission for Mixtures {
         Tally { counts: vec![0.0; self.weights.len()], ..self.gaussians.empty_tally() }
     }
 
+    fn imagine(&self, rows: f64) -> Tally {
+        let mut moments = self.gaussians.imagine(rows).moments;
+        moments.iter_mut().zip(&self.weights).for_each(|(moments, &weight)| moments.scale(weight));
+        Tally { moments, counts: self.weights.iter().map(|weight| weight * rows).collect() }
+    }
+
     fn accumulate(&self, rows: &[f64], weights: &Grid, tally: &mut Tally) {
         let (states, all) = (self.states(), self.weights.len());
         self.for_each_block(rows, |first, rows, Terms { grid, relative, sums, .. }| {

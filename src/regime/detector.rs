@@ -6,6 +6,7 @@ use super::lens::Lens;
 use super::narrator::{Narrator, add_belief};
 use super::portrait::Portrait;
 use super::taught::{self, Learner};
+use super::textbook::{self, Follower};
 use super::timeline::Timeline;
 use super::{Settings, window};
 use crate::data::{Reading, Stamp};
@@ -17,12 +18,14 @@ pub struct Workspace {
     reading: Reading,
     seen: Vec<f64>,
     taught: taught::Scratch,
+    textbook: textbook::Scratch,
 }
 
 /// Snapshots hold the variant's number, so new variants go last.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Method {
     Taught(Learner),
+    Textbook(Follower),
 }
 
 /// All that is remembered about one key. It serialises exactly, in compact formats such as postcard too.
@@ -54,14 +57,21 @@ impl Detector {
     /// A detector for a key with these columns.
     pub fn new(settings: &Settings, columns: &[String]) -> Self {
         let lens = Lens::new(settings, columns.len());
-        Self { method: Method::Taught(Learner::new(lens.width())), lens, narrator: Narrator::default() }
+        let method = if settings.is_textbook() {
+            Method::Textbook(Follower::new(lens.width()))
+        } else {
+            Method::Taught(Learner::new(lens.width()))
+        };
+        Self { method, lens, narrator: Narrator::default() }
     }
 
     /// The most memory that a detector for so many columns takes.
     pub(super) fn most_bytes(settings: &Settings, columns: usize) -> usize {
         let (width, per_column) = if settings.window().is_some() { (2 * columns, window::BYTES) } else { (columns, 0) };
         let lens = columns * (size_of::<crate::features::Counter>() + per_column);
-        size_of::<Self>() + Timeline::MOST_BYTES + lens + Learner::most_bytes(width)
+        let method =
+            if settings.is_textbook() { Follower::most_bytes(settings, width) } else { Learner::most_bytes(width) };
+        size_of::<Self>() + Timeline::MOST_BYTES + lens + method
     }
 
     /// Takes the key's next row: a value for each of the `columns` given to [`Detector::new`], NaN where missing.
@@ -73,9 +83,25 @@ impl Detector {
         values: &[f64],
         workspace: &'w mut Workspace,
     ) -> &'w Reading {
-        let Workspace { reading, seen, taught } = workspace;
+        self.observe_before(settings, columns, stamp, values, &[], workspace)
+    }
+
+    /// [`Detector::observe`] for a model that looks ahead. `later` holds the next [`Settings::wait`] rows end to end,
+    /// or all that are left.
+    #[inline]
+    pub fn observe_before<'w>(
+        &mut self,
+        settings: &Settings,
+        columns: &[String],
+        stamp: Stamp,
+        values: &[f64],
+        later: &[f64],
+        workspace: &'w mut Workspace,
+    ) -> &'w Reading {
+        let Workspace { reading, seen, taught, textbook } = workspace;
         let is_ready = self.lens.look((settings, columns), stamp, values, seen, |column| match &mut self.method {
             Method::Taught(learner) => learner.restart_column(column),
+            Method::Textbook(_) => {}
         });
         reading.posterior.clear();
         let step = match &mut self.method {
@@ -85,21 +111,33 @@ impl Detector {
                 reading.model_version = learner.version();
                 step
             }
+            Method::Textbook(follower) => {
+                let step = follower.step(settings, columns, seen, later, textbook);
+                reading.posterior.extend((0..).zip(textbook.beliefs.iter().map(|belief| belief.min(1.0))));
+                reading.model_version = follower.version();
+                Some(step)
+            }
         };
         self.narrator.tell((settings, columns), &self.lens, stamp.time(), step, reading);
         reading
     }
 
     /// The key's recent rows and its regimes.
-    pub fn portrait(&self, _settings: &Settings, columns: &[String]) -> Portrait {
+    pub fn portrait(&self, settings: &Settings, columns: &[String]) -> Portrait {
         let sketch = match &self.method {
             Method::Taught(learner) => learner.sketch(),
+            Method::Textbook(follower) => follower.sketch(settings),
         };
         Portrait::of(sketch, &self.lens, &self.narrator.timeline, columns)
     }
 
-    /// The key's regimes as a model file: a plain Gaussian HMM with one state for each. None until it has seen any.
+    /// The key's model as a file has it. Self-taught regimes become plain Gaussian states. None until there is one.
     pub fn export(&self, settings: &Settings, columns: &[String]) -> Option<Model> {
-        self.portrait(settings, columns).model()
+        match &self.method {
+            Method::Taught(_) => self.portrait(settings, columns).model(),
+            Method::Textbook(follower) => {
+                follower.hmm(settings).cloned().map(Model::Hmm).or_else(|| settings.model().cloned())
+            }
+        }
     }
 }

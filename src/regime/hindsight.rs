@@ -1,10 +1,23 @@
 //! `--hindsight`: readings for a whole series at once.
 
 use super::lens::Lens;
-use super::method::Step;
+use super::method::{Label, Step};
 use super::narrator::{Narrator, add_belief};
-use super::{Settings, taught};
+use super::{Settings, taught, textbook};
 use crate::data::{Reading, Stamp};
+
+/// A method that takes rows one by one, and labels them again at the end.
+pub(super) trait Pass {
+    /// A column's meaning has changed.
+    fn restart_column(&mut self, _index: usize) {}
+
+    fn step(&mut self, row: &[f64]) -> Step;
+
+    fn version(&self) -> u64;
+
+    /// Calls `emit` for each row.
+    fn relabel(self, emit: impl FnMut(Label));
+}
 
 /// Labels a whole series with all of it known, and calls `emit` for each row in order. `values` holds the rows end to end.
 ///
@@ -14,10 +27,24 @@ pub fn hindsight(
     columns: &[String],
     stamps: &[Stamp],
     values: &[f64],
+    emit: impl FnMut(&Reading),
+) {
+    let lens = Lens::new(settings, columns.len());
+    if settings.is_textbook() {
+        run(textbook::Hindsight::new(settings, columns, lens.width()), lens, (settings, columns), stamps, values, emit);
+    } else {
+        run(taught::Hindsight::new(lens.width(), settings.rules()), lens, (settings, columns), stamps, values, emit);
+    }
+}
+
+fn run(
+    mut pass: impl Pass,
+    mut lens: Lens,
+    (settings, columns): (&Settings, &[String]),
+    stamps: &[Stamp],
+    values: &[f64],
     mut emit: impl FnMut(&Reading),
 ) {
-    let mut lens = Lens::new(settings, columns.len());
-    let mut pass = taught::Hindsight::new(lens.width(), settings.rules());
     let (mut seen, mut online) = (Vec::new(), Vec::new());
     for (&stamp, row) in stamps.iter().zip(values.chunks_exact(columns.len())) {
         if lens.look((settings, columns), stamp, row, &mut seen, |column| pass.restart_column(column)) {

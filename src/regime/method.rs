@@ -24,6 +24,13 @@ pub struct Switch {
     pub after: Vec<Profile>,
 }
 
+/// What hindsight says of one row.
+pub struct Label<'a> {
+    pub switch: Option<Switch>,
+    /// Smoothed beliefs. A regime may come more than once.
+    pub beliefs: &'a [(u32, f64)],
+}
+
 /// The start of an announced stay, among the rows that the method has seen.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Stay {

@@ -13,6 +13,7 @@ mod narrator;
 mod portrait;
 mod settings;
 mod taught;
+mod textbook;
 mod timeline;
 mod window;
 

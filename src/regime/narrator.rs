@@ -46,7 +46,14 @@ impl Narrator {
         });
         let Step { log_likelihood, surprise, switch } =
             step.unwrap_or(Step { surprise: self.surprise, ..Step::default() });
-        reading.change = switch.map(|switch| self.announce(switch, lens, columns, reading.learning));
+        reading.change = match switch {
+            // A given model may start in any state, which is no change.
+            Some(Switch { to, .. }) if self.rows == 0 || to == self.state => {
+                self.state = to;
+                None
+            }
+            switch => switch.map(|switch| self.announce(switch, lens, (settings, columns), reading.learning)),
+        };
         self.sequence_log_likelihood += log_likelihood;
         self.surprise = surprise;
 
@@ -60,13 +67,25 @@ impl Narrator {
         self.rows += 1;
     }
 
-    fn announce(&mut self, switch: Switch, lens: &Lens, names: &[String], learning: bool) -> Change {
+    fn announce(
+        &mut self,
+        switch: Switch,
+        lens: &Lens,
+        (settings, names): (&Settings, &[String]),
+        learning: bool,
+    ) -> Change {
         let Switch { to, novel, since, before, after } = switch;
         let (since_row, since) = self.timeline.nearest(since, self.earliest_since);
         let (columns, summary) = explain(&lens.subjects(names), &lens.key_profiles(before), &lens.key_profiles(after));
         self.earliest_since = since_row + 1;
         self.in_novel_state = novel && !learning;
         let from = std::mem::replace(&mut self.state, to);
+        let summary = match (settings.state_name(from).zip(settings.state_name(to)), summary.as_str()) {
+            (Some((old, new)), "") => format!("from {old} to {new}"),
+            (Some((old, new)), _) => format!("from {old} to {new}: {summary}"),
+            (None, "") => format!("from state {from} to state {to}"),
+            (None, _) => summary,
+        };
         Change { from, to, novel, since, since_index: lens.row_of(since_row), columns, summary }
     }
 }

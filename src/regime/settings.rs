@@ -60,8 +60,18 @@ impl Options {
     fn ensure_sound(&self) -> Result<(), SettingsError> {
         let fault = if self.window.is_some_and(|rows| u64::from(rows) < HOPS) {
             "`window` must be at least 3 rows"
-        } else if self.window.is_some() && self.model.is_some() {
-            "`window` cannot be used with `model`, which describes the rows themselves"
+        } else if self.window.is_some() && (self.model.is_some() || self.states.is_some()) {
+            "`window` cannot be used with `model` or `states`, which describe the rows themselves"
+        } else if self.states.is_some() && self.model.is_some() {
+            "`states` cannot be used with `model`, which has its own"
+        } else if self.states.is_some_and(|states| !(1..=64).contains(&states)) {
+            "`states` must be from 1 to 64"
+        } else if self.refit && self.model.is_none() && self.states.is_none() {
+            "`refit` needs a `model` to adapt"
+        } else if (self.model.is_some() || self.states.is_some())
+            && (self.min_stay.is_some() || self.min_change.is_some())
+        {
+            "`min_stay` and `min_change` are for the self-taught detector, not for `model` or `states`"
         } else if self.min_stay == Some(0) {
             "`min_stay` must be at least 1 row"
         } else if self.min_change.is_some_and(|fraction| !(0.0..f64::INFINITY).contains(&fraction)) {
@@ -106,6 +116,8 @@ pub enum SettingsError {
 pub struct Settings {
     options: Options,
     classifying: Option<Arc<Classifying>>,
+    /// A given model of any other kind.
+    model: Option<Arc<Model>>,
 }
 
 impl Settings {
@@ -114,7 +126,14 @@ impl Settings {
         options.ensure_sound()?;
         let model = options.model.as_deref().map(Model::read).transpose()?;
         let classifying = Classifying::of(model.as_ref(), &options).map_err(SettingsError::Invalid)?.map(Arc::new);
-        Ok(Self { options, classifying })
+        let model = model.filter(|_| classifying.is_none()).map(Arc::new);
+        let is_tagger = matches!(model.as_deref(), Some(Model::Tagger(_)));
+        if is_tagger && (options.refit || options.counters.as_ref().is_some_and(|names| !names.is_empty())) {
+            return Err(SettingsError::Invalid(
+                "the model is a tagger, which takes neither `refit` nor `counters`".into(),
+            ));
+        }
+        Ok(Self { options, classifying, model })
     }
 
     /// The classifier and its segments, if the model is one. Keys then have no [`Detector`](super::Detector).
@@ -124,24 +143,64 @@ impl Settings {
 
     /// The columns that a given model needs, in its order.
     pub fn columns(&self) -> Option<&[String]> {
-        self.classifying().map(|classifying| &classifying.columns[..])
+        self.classifying().map(|classifying| &classifying.columns[..]).or(self.model().map(Model::columns))
+    }
+
+    /// Whether the columns of a given model hold [symbols](crate::data::symbol), not quantities.
+    pub fn reads_symbols(&self) -> bool {
+        self.model().is_some_and(Model::reads_symbols)
+    }
+
+    /// How many later rows a given model needs to see before it speaks of a row.
+    pub fn wait(&self) -> usize {
+        if let Some(Model::Tagger(tagger)) = self.model() { tagger.wait() } else { 0 }
     }
 
     /// The name that a given model has for `state`.
     pub fn state_name(&self, state: u32) -> Option<&str> {
-        self.classifying()?.label(state)
+        match self.model() {
+            Some(model) => model.names().get(state as usize).map(String::as_str),
+            None => self.classifying()?.label(state),
+        }
     }
 
     /// Whether detectors that ran under `earlier` can carry on under these settings.
     pub fn can_continue(&self, earlier: &Self) -> bool {
         let (now, then) = (&self.options, &earlier.options);
         (&now.model, now.states, now.window) == (&then.model, then.states, then.window)
-            && self.classifying == earlier.classifying
+            && (&self.classifying, &self.model) == (&earlier.classifying, &earlier.model)
     }
 
     /// The most heap that one key with so many columns takes.
     pub fn bytes_per_key(&self, columns: usize) -> usize {
         self.classifying().map_or_else(|| Detector::most_bytes(self, columns), Classifying::bytes_per_key)
+    }
+
+    pub(super) fn model(&self) -> Option<&Model> {
+        self.model.as_deref()
+    }
+
+    pub(super) fn states(&self) -> Option<usize> {
+        self.options.states
+    }
+
+    pub(super) fn is_textbook(&self) -> bool {
+        self.model.is_some() || self.options.states.is_some()
+    }
+
+    /// Whether a textbook detector refits.
+    pub(super) fn refits(&self) -> bool {
+        self.options.refit || self.options.states.is_some()
+    }
+
+    /// How many times likelier than the announced state another must be for a textbook detector to announce it. A given
+    /// model has its own transitions to say how sticky it is, while fitted ones rest on few rows.
+    pub(super) fn odds(&self) -> f64 {
+        match (self.options.sensitivity.unwrap_or_default(), &self.model) {
+            (Sensitivity::Low, _) => 1000.0,
+            (Sensitivity::Normal, None) => 20.0,
+            _ => 1.0,
+        }
     }
 
     pub(super) fn window(&self) -> Option<u64> {

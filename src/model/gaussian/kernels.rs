@@ -64,6 +64,10 @@ impl Densities {
         Self(all)
     }
 
+    pub fn peak(&self, state: usize) -> f64 {
+        self.0[state / LANES].peak.0[state % LANES]
+    }
+
     /// Scores all `rows`, and tells whether they were all complete. Those that were not score NaN.
     pub fn score(&self, shape: Covariance, columns: usize, rows: &[f64], scores: &mut Grid) -> bool {
         let width = self.0.len();

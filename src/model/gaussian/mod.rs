@@ -67,6 +67,11 @@ impl Gaussians {
         self.shape.entry(i, j).map_or(0.0, |entry| self.covariances[state * self.shape.entries(self.columns) + entry])
     }
 
+    /// The log density of `state` at its mean.
+    pub fn peak(&self, state: usize) -> f64 {
+        self.densities.peak(state)
+    }
+
     /// Lowers the floors of `prior` to what these states have, so that no M-step can make them fit worse.
     pub fn admit(&self, prior: &mut Prior) {
         for state in 0..self.states() {
@@ -170,6 +175,16 @@ impl Emission for Gaussians {
     /// Each state's moments. For diagonal states, each column's moments over the incomplete rows may follow.
     fn empty_tally(&self) -> Tally {
         Tally { moments: vec![Moments::new(self.columns, self.shape); self.states()], ..Tally::default() }
+    }
+
+    fn imagine(&self, rows: f64) -> Tally {
+        let (mut tally, matrices) =
+            (self.empty_tally(), self.covariances.chunks_exact(self.shape.entries(self.columns)));
+        for (state, (moments, matrix)) in tally.moments.iter_mut().zip(matrices).enumerate() {
+            moments.add_group(1.0, self.mean(state), matrix);
+            moments.scale(rows);
+        }
+        tally
     }
 
     fn accumulate(&self, rows: &[f64], weights: &Grid, tally: &mut Tally) {

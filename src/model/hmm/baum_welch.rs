@@ -38,9 +38,9 @@ impl<'a> BaumWelch<'a> {
         Self { shares: sequences.chunks(sequences.len().div_ceil(shares)).map(share).collect(), hmm, prior }
     }
 
-    /// The expected transitions at the last E-step.
-    pub(super) fn transition_counts(&self) -> &[f64] {
-        &self.shares[0].counts.transitions
+    /// What the last E-step found, and the next M-step will use.
+    pub(super) fn counts(&mut self) -> &mut Counts {
+        &mut self.shares[0].counts
     }
 }
 

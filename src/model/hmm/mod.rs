@@ -1,5 +1,6 @@
 //! Hidden Markov models.
 
+mod adaptation;
 mod baum_welch;
 mod counts;
 mod forecast;
@@ -7,6 +8,7 @@ mod mixing;
 mod sampler;
 mod seeding;
 mod stationary;
+mod surprise;
 mod training;
 mod written;
 
@@ -151,6 +153,11 @@ impl Hmm {
     /// What the states emit.
     pub fn emission(&self) -> &AnyEmission {
         &self.emission
+    }
+
+    /// Whether its column holds [symbols](crate::data::symbol), not quantities.
+    pub fn reads_symbols(&self) -> bool {
+        matches!(self.emission, AnyEmission::Categorical(_))
     }
 
     /// The number of free parameters.

@@ -30,7 +30,7 @@ impl Hmm {
         labels = labels.into_iter().flat_map(|label| std::iter::repeat_n(label, window)).collect();
 
         // EM is slow to revive what starts out nearly impossible, so every transition and symbol gets a little.
-        let blur = if matches!(self.emission, AnyEmission::Categorical(_)) { 0.1 / self.states() as f64 } else { 0.0 };
+        let blur = if self.reads_symbols() { 0.1 / self.states() as f64 } else { 0.0 };
         let transitions = Dirichlet::Symmetric(1.0 + 0.01 * labels.len() as f64 / self.transitions.len() as f64);
         let mut counts = Counts::of_labelled(self, sequences, &labels, blur);
         counts.start.iter_mut().for_each(|count| *count += 1.0);

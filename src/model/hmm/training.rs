@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::counts::Counts;
 use super::{BaumWelch, Hmm};
 use crate::model::file::require;
-use crate::model::{AnyEmission, Dirichlet, Em, Ending, Invalid, Prior, Progress, Workspace};
+use crate::model::{AnyEmission, Covariance, Dirichlet, Em, Ending, Gaussians, Invalid, Prior, Progress, Workspace};
 
 /// EM has converged when an iteration gains less than this for each row.
 const TOLERANCE: f64 = 1e-6;
@@ -41,6 +41,15 @@ pub struct Fit {
 }
 
 impl Training<'_> {
+    /// A blank model of these `columns` with diagonal Gaussian states.
+    pub fn gaussian(&self, columns: Vec<String>, states: usize) -> Result<Hmm, Invalid> {
+        Hmm::uniform(
+            columns,
+            1,
+            AnyEmission::Gaussian(Gaussians::blank(states, Covariance::Diag, self.sequences, &self.prior)),
+        )
+    }
+
     /// Baum-Welch from the parameters that `hmm` has.
     pub fn refine(&self, mut hmm: Hmm) -> Result<Fit, Invalid> {
         let mut prior = self.prior.clone();
@@ -120,7 +129,7 @@ impl Training<'_> {
             None => {
                 let mut baum_welch = BaumWelch::new(hmm, self.sequences, &self.prior);
                 baum_welch.expect();
-                baum_welch.transition_counts().to_vec()
+                baum_welch.counts().transitions.clone()
             }
         };
         self.prior.transitions = Dirichlet::shared_by(&counts, states, concentration);

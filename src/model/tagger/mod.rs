@@ -122,11 +122,17 @@ impl Tagger {
             - workspace.trellis.filter(self.chain(&workspace.transitions, &workspace.scores))
     }
 
-    /// On a stream, the belief in each label at the row that has [`Tagger::wait`] rows after it. `recent` holds the
-    /// latest rows, back to all that this row's features need. `carried` is empty at first, and is kept between calls.
-    pub fn follow<'w>(&self, recent: &[f64], carried: &mut Vec<f64>, workspace: &'w mut Workspace) -> &'w [f64] {
-        let length = recent.len() / self.columns.len();
-        self.prepare(recent, length - 1 - self.wait()..length - self.features.reach().1, workspace);
+    /// On a stream, the belief in each label at `row` of `recent`. That holds [`Tagger::looks_back`] rows before it and
+    /// [`Tagger::wait`] after it, or fewer at the stream's ends. `carried` is empty at first, and kept between rows.
+    pub fn follow<'w>(
+        &self,
+        recent: &[f64],
+        row: usize,
+        carried: &mut Vec<f64>,
+        workspace: &'w mut Workspace,
+    ) -> &'w [f64] {
+        let end = row + 1 + self.wait() - self.features.reach().1;
+        self.prepare(recent, row..end.min(recent.len() / self.columns.len()), workspace);
         let Workspace { trellis, transitions, scores, belief, .. } = workspace;
         trellis.smooth(self.chain(transitions, scores).after(carried), None);
         trellis.posteriors().row(0).clone_into(belief);

@@ -3,7 +3,7 @@
 use super::likelihood::Example;
 use super::{Features, Tagger, TaggerTraining};
 use crate::chain::simd::flat_mut;
-use crate::model::{AnyEmission, Covariance, Gaussians, Hmm, Invalid, Prior, Training};
+use crate::model::{AnyEmission, Invalid, Prior, Training};
 
 /// Each feature is imagined to have occurred this often more, with labels as they are overall.
 const SMOOTHING: f64 = 1.0;
@@ -25,9 +25,8 @@ impl TaggerTraining<'_> {
     fn weigh_numbers(&self, tagger: &mut Tagger) -> Result<(), Invalid> {
         let Features::Numeric { means, spreads, .. } = &tagger.features else { return Ok(()) };
         let prior = Prior::new(Prior::CONCENTRATION, means.len(), self.sequences);
-        let blank = Gaussians::blank(tagger.labels.len(), Covariance::Diag, self.sequences, &prior);
-        let blank = Hmm::uniform(tagger.columns.clone(), 1, AnyEmission::Gaussian(blank))?;
-        let hmm = Training { sequences: self.sequences, prior, iterations: 1, seed: 0 }.count(blank, self.labels);
+        let training = Training { sequences: self.sequences, prior, iterations: 1, seed: 0 };
+        let hmm = training.count(training.gaussian(tagger.columns.clone(), tagger.labels.len())?, self.labels);
         let AnyEmission::Gaussian(gaussians) = hmm.emission() else { unreachable!("it was made Gaussian") };
         for (column, (centre, spread)) in means.iter().zip(spreads).enumerate() {
             for label in 0..tagger.labels.len() {

@@ -8,7 +8,8 @@ use super::ring::{Rows, blank};
 use super::standing::regroup;
 use super::{Learner, Rules, Scratch};
 use crate::model::Em;
-use crate::regime::method::{Step, Switch};
+use crate::regime::hindsight::Pass;
+use crate::regime::method::{Label, Step, Switch};
 
 /// With the whole series in memory anyway, no state need be forgotten so soon.
 const MOST_STATES: usize = 48;
@@ -25,35 +26,30 @@ pub struct Hindsight {
     scratch: Scratch,
 }
 
-/// What hindsight says of one row.
-pub struct Label<'a> {
-    pub switch: Option<Switch>,
-    /// Smoothed beliefs. A regime may come more than once.
-    pub beliefs: &'a [(u32, f64)],
-}
-
 impl Hindsight {
     pub fn new(width: usize, rules: Rules) -> Self {
         let rules = Rules { most_states: MOST_STATES, ..rules };
         Self { learner: Learner::new(width), rules, values: Vec::new(), scratch: Scratch::default() }
     }
+}
 
-    pub fn restart_column(&mut self, index: usize) {
+impl Pass for Hindsight {
+    fn restart_column(&mut self, index: usize) {
         self.learner.restart_column(index);
         blank(&mut self.values, self.learner.hmm.columns.len(), index);
     }
 
-    pub fn step(&mut self, row: &[f64]) -> Step {
+    fn step(&mut self, row: &[f64]) -> Step {
         self.values.extend_from_slice(row);
         self.learner.step(row, &self.rules, &mut self.scratch)
     }
 
-    pub fn version(&self) -> u64 {
+    fn version(&self) -> u64 {
         self.learner.version
     }
 
-    /// Calls `emit` for each row. Regimes are numbered in the order in which they first appear.
-    pub fn relabel(self, mut emit: impl FnMut(Label)) {
+    /// Regimes are numbered in the order in which they first appear.
+    fn relabel(self, mut emit: impl FnMut(Label)) {
         let Self { learner: Learner { mut hmm, mut announcer, .. }, rules, values, mut scratch } = self;
         let all = Rows { start: 0, width: hmm.columns.len(), values: &values };
         let mut labeller = Labeller { order: Vec::new(), spokesman: 0, beliefs: Vec::new() };

@@ -33,7 +33,7 @@ use self::hmm::Hmm;
 use self::predictor::Predictor;
 use self::profiles::NEARBY_ROWS;
 use self::refit::Refit;
-use self::ring::{RING_ROWS, Ring};
+pub use self::ring::{RING_ROWS, Ring, Rows};
 pub(super) use self::rules::{Rules, Strictness};
 use self::surprise::Errors;
 use super::method::{Sketch, Step, Switch};
