@@ -230,7 +230,7 @@ impl RowBuilder {
 
     fn lack_of_columns(&self) -> String {
         match self.layout.columns.as_slice() {
-            [] => "the row has no numeric field".into(),
+            [] => "the row has no numeric field; numbers in quotes count only if `columns` names them".into(),
             columns => format!("the row has none of the fields {}", columns.join(", ")),
         }
     }

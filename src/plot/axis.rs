@@ -20,7 +20,8 @@ pub(super) fn number_ticks(least: f64, most: f64, count: usize) -> Vec<(f64, Str
         [1.0, 2.0, 5.0].into_iter().map(|digit| digit * power).find(|&step| step >= rough).unwrap_or(10.0 * power);
     let size = least.abs().max(most.abs());
     let prefixes = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
-    let (scale, prefix) = prefixes.into_iter().find(|&(scale, _)| size >= 2.0 * scale).unwrap_or((1.0, ""));
+    let (scale, prefix) =
+        prefixes.into_iter().find(|&(scale, _)| size >= f64::max(2.0 * scale, 1e4)).unwrap_or((1.0, ""));
     let decimals = |step: f64| (-(step * 1.001).log10().floor()).clamp(0.0, 17.0) as usize;
     let label = |value: f64| match value {
         0.0 => "0".into(),

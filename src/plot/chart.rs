@@ -93,7 +93,7 @@ impl<'a> Chart<'a> {
 
     pub fn heading(&self, title: &str, y: &mut f64) -> Markup {
         let timeline = self.timeline;
-        let regimes = self.stays.iter().map(|stay| stay.1).collect::<BTreeSet<_>>().len() as u64;
+        let regimes = timeline.names.len() as u64;
         let mut facts =
             vec![counted(timeline.rows, "row"), counted(regimes, "regime"), counted(timeline.changes, "change")];
         if let Some(first) = timeline.buckets[0].time.filter(|_| self.is_timed) {
@@ -118,11 +118,11 @@ impl<'a> Chart<'a> {
         self.edges.iter().zip(&self.timeline.buckets).filter_map(|(&x, bucket)| Some((x, bucket.mark.as_deref()?)))
     }
 
-    /// The novel changes in words, as many as fit, each on a stem that crosses no other caption.
+    /// The first clause of each novel change, as many as fit, each on a stem that crosses no other caption.
     fn captions(&self, y: &mut f64) -> Markup {
         let mut placed: Vec<(f64, Range<f64>, usize, String)> = Vec::new();
         for (x, mark) in self.marks().rev().filter(|(_, mark)| mark.novel) {
-            let text = label(&mark.summary, 56);
+            let text = label(mark.summary.split("; ").next().unwrap_or_default(), 56);
             let width = text_width(&text) + 10.0;
             let span = if x + width <= self.right { x..x + width } else { x - width..x };
             let is_free = |lane: &usize| {
@@ -161,7 +161,7 @@ impl<'a> Chart<'a> {
             (self.shading(top, RIBBON_HEIGHT))
             @for (stay, state) in &self.stays {
                 @let (from, to) = (self.edges[stay.start], self.edges[stay.end]);
-                @let names = self.timeline.names.get(state).map(|name| label(name, 24)).into_iter();
+                @let names = self.timeline.names.get(state).into_iter().flatten().map(|name| label(name, 24));
                 @if let Some(text) = names.chain([state.to_string()]).find(|text| text_width(text) + 2.0 < to - from) {
                     text.regime x=(px((from + to) / 2.0)) y=(top + 13.0) text-anchor="middle" { (text) }
                 }

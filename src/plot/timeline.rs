@@ -12,7 +12,8 @@ pub struct Timeline {
     pub(super) columns: Vec<String>,
     /// For each column, the sum of its shares in the changes.
     pub(super) weights: Vec<f64>,
-    pub(super) names: BTreeMap<u32, String>,
+    /// Every regime, with its name if it has one.
+    pub(super) names: BTreeMap<u32, Option<String>>,
     pub(super) buckets: Vec<Bucket>,
     /// The spans of each bucket's columns, end to end.
     spans: Vec<Span>,
@@ -83,7 +84,7 @@ impl Timeline {
         match record.body {
             Body::State { reading, name } => {
                 if let Some(name) = name {
-                    self.names.entry(reading.state).or_insert_with(|| name.to_owned());
+                    self.names.entry(reading.state).or_insert_with(|| Some(name.to_owned()));
                 }
                 self.add_row(record.index, record.time, record.values, reading.state, reading.surprise);
             }
@@ -101,6 +102,7 @@ impl Timeline {
             self.buckets.push(Bucket { index, time, state, surprise, mark: None });
             self.spans.extend(self.columns.iter().map(|_| Span::EMPTY));
         }
+        self.names.entry(state).or_default();
         (self.rows, self.last_time) = (self.rows + 1, time);
         let last = self.buckets.len() - 1;
         let bucket = &mut self.buckets[last];

@@ -54,12 +54,13 @@ async fn answer(State(server): State<Arc<StandIn>>, headers: HeaderMap, body: St
     let [start, end, step] =
         ["start", "end", "step"].map(|name| (form[name].parse::<f64>().unwrap() * 1e3).round() as i64);
     let series = |service: &str, value: &dyn Fn(i64) -> Option<f64>| {
-        let point = |time: i64| Some(json!([time as f64 / 1e3, value(time)?.to_string()]));
+        // Rows count from the shift, so that the data is the same whenever the test runs.
+        let point = |time: i64| Some(json!([time as f64 / 1e3, value(time / step - server.shift / step)?.to_string()]));
         let values: Vec<_> = (start..=end).step_by(step as usize).filter_map(point).collect();
         (!values.is_empty())
             .then(|| json!({"metric": {"__name__": form["query"], "service": service}, "values": values}))
     };
-    let level = |time: i64| Some(if time < server.shift { 12.0 } else { 48.0 } + noise(time as u64));
+    let level = |row: i64| Some(if row <= 0 { 12.0 } else { 48.0 } + noise(row as u64));
     let fail =
         |status: u16, error: &str| (status.try_into().unwrap(), Json(json!({"status": "error", "error": error})));
     let result = match form["query"].as_str() {
@@ -70,8 +71,8 @@ async fn answer(State(server): State<Arc<StandIn>>, headers: HeaderMap, body: St
         _ if (end - start) / step > 700 => return fail(422, "too many samples"),
         "level" => vec![series("api", &level)],
         "queue" => vec![
-            series("api", &|time| Some(if time / step % 7 == 0 { f64::NAN } else { noise(!time as u64) })),
-            series("batch", &|time| (time / step % 10 < 3).then(|| noise(time as u64))),
+            series("api", &|row| Some(if row % 7 == 0 { f64::NAN } else { noise(!row as u64) })),
+            series("batch", &|row| (row.rem_euclid(10) < 3).then(|| noise(row as u64))),
         ],
         "twice" => vec![series("api", &level), series("api", &level)],
         _ => return fail(400, "parse error"),

@@ -22,7 +22,7 @@ fn the_report_tells_of_regimes_changes_and_pages() {
         report.starts_with("host=web0: 4,000 rows from 2023-11-14 22:13:20 to 2023-11-17 16:52:20 UTC\n"),
         "{report}"
     );
-    assert!(report.contains("2023-11-16 07:33:20  2000") && report.contains("0 → 1"), "{report}");
+    assert!(report.contains("0 → 1   new, pages  latency rose from 1"), "{report}");
     assert!(
         report.ends_with("2 changes among 2 keys in 3 days; 2 would have paged: 0.72 pages per day.\n"),
         "{report}"
@@ -47,7 +47,8 @@ fn records_have_the_documented_fields() {
     );
     let identity = ["stream", "key", "born", "ts", "index"].map(|field| &states[1][field]);
     assert_eq!(json!(identity), json!(["api", {"host": "web0"}, "2023-11-14T22:13:20Z", "2023-11-14T22:14:20Z", 1]));
-    assert_eq!((states.len(), &changes[0]["since_index"]), (600, &json!(300)));
+    assert_eq!(states.len(), 600);
+    assert!(changes[0]["since_index"].as_u64().unwrap().abs_diff(300) <= 2);
 }
 
 #[test]

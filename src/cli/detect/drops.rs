@@ -6,6 +6,9 @@ use super::feed::{Batch, NO_LINE};
 use super::shard::Output;
 use crate::data::{DropCounts, DropReason};
 
+/// Input of which so many rows are all unusable is not read to its end.
+const HOPELESS_ROWS: u64 = 10_000;
+
 #[derive(Default)]
 pub struct Drops {
     rows: u64,
@@ -13,7 +16,7 @@ pub struct Drops {
 }
 
 impl Drops {
-    pub fn add(&mut self, batch: &Batch, outputs: &[Output]) {
+    pub fn add(&mut self, batch: &Batch, outputs: &[Output]) -> anyhow::Result<()> {
         self.rows += (batch.entries.iter().filter(|entry| !entry.is_end()).count() + batch.refusals.len()) as u64;
         let refused = batch.refusals.iter().map(|(line, refusal)| (*line, refusal.reason, Some(&refusal.detail)));
         let dropped = outputs.iter().flat_map(|output| &output.drops).map(|&(line, reason)| (line, reason, None));
@@ -27,6 +30,12 @@ impl Drops {
             }
             self.counts.add(reason);
         }
+        let dropped: u64 = self.faults().map(|(_, count)| count).sum();
+        if dropped >= HOPELESS_ROWS && dropped == self.rows { self.conclude(0) } else { Ok(()) }
+    }
+
+    fn faults(&self) -> impl Iterator<Item = (DropReason, u64)> {
+        self.counts.iter().filter(|&(reason, count)| count > 0 && reason != DropReason::Unselected)
     }
 
     /// Prints the counts. A result that rests on under half of the rows would mislead, so that is an error.
@@ -40,13 +49,9 @@ impl Drops {
         let rows = self.rows - self.counts.get(DropReason::Unselected);
         ensure!(self.rows > 0, "there are no rows");
         ensure!(rows > 0, "none of the {} rows belongs to the selected measurements", self.rows);
-        let faults = || self.counts.iter().filter(|&(reason, count)| count > 0 && reason != DropReason::Unselected);
-        let dropped: u64 = faults().map(|(_, count)| count).sum();
-        let kinds: Vec<_> = faults().map(|(reason, count)| format!("{count} {}", reason.label())).collect();
-        let advice = match self.counts.get(DropReason::Late) {
-            0 => "",
-            _ => "; --sort puts rows in time order, and --key tells series apart",
-        };
+        let dropped: u64 = self.faults().map(|(_, count)| count).sum();
+        let kinds: Vec<_> = self.faults().map(|(reason, count)| format!("{count} {}", reason.label())).collect();
+        let advice: String = self.faults().map(|(reason, _)| advice(reason)).collect();
         let message = format!("dropped {dropped} of {rows} rows ({}){advice}", kinds.join(", "));
         // Nothing is lost with a repeat.
         if 2 * (dropped - self.counts.get(DropReason::Repeat)) > rows {
@@ -55,5 +60,14 @@ impl Drops {
             eprintln!("regimed: warning: {message}");
         }
         Ok(())
+    }
+}
+
+fn advice(reason: DropReason) -> &'static str {
+    match reason {
+        DropReason::Late => "; --sort puts rows in time order, and --key tells series apart",
+        DropReason::ColumnLimit => "; --columns chooses fewer",
+        DropReason::KeyLimit => "; does --key name a column that differs in every row?",
+        _ => "",
     }
 }

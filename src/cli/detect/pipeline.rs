@@ -49,7 +49,7 @@ pub fn run(source: Source, plan: &Plan, wanted: Wanted, sorts: bool) -> anyhow::
         let outputs = shards.iter().map(|(outputs, ..)| outputs.recv()).collect::<Result<Vec<_>, _>>()?;
         interleave(&outputs, &mut out)?;
         out.flush()?;
-        drops.add(&batch, &outputs);
+        drops.add(&batch, &outputs)?;
         for ((_, spent, _), output) in shards.iter().zip(outputs) {
             spent.send(output).ok();
         }

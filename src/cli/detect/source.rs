@@ -48,7 +48,7 @@ pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyh
         anyhow::bail!("--since needs a Prometheus source; for any other, name a FILE of its rows");
     };
     let mut pager = Pager::new(source, plan)?;
-    let (first, last) = (pager.cursor_before(span), pager.latest_step());
+    let (first, last) = pager.recent(span);
     Ok(Box::new(move |feed| {
         let (bar, mut cursor, mut failures) = (progress_bar((last - first) as u64), first, 0);
         let mut warned = BTreeSet::new();

@@ -52,17 +52,18 @@ impl Pager {
     }
 
     /// The latest step that may be asked for now.
-    pub fn latest_step(&self) -> i64 {
+    pub(super) fn latest_step(&self) -> i64 {
         self.on_grid(Timestamp::now().as_millisecond() - self.delay)
     }
 
-    /// The cursor from which the steps of the last `span` are still to come.
-    pub fn cursor_before(&self, span: SignedDuration) -> i64 {
-        self.on_grid((self.latest_step() - milliseconds(span)).max(0))
+    /// The cursor after which the steps of the last `span` come, and the latest of them.
+    pub fn recent(&self, span: SignedDuration) -> (i64, i64) {
+        let latest = self.latest_step();
+        (self.on_grid((latest - milliseconds(span)).max(0)), latest)
     }
 
     /// How long it is until there is a step after `cursor`.
-    pub fn wait_after(&self, cursor: i64) -> Duration {
+    pub(super) fn wait_after(&self, cursor: i64) -> Duration {
         let due = self.on_grid(cursor) + self.step + self.delay;
         Duration::from_millis((due - Timestamp::now().as_millisecond()).max(0) as u64)
     }

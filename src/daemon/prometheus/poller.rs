@@ -63,7 +63,7 @@ fn poll(
     let mut cursor = match journal.cursor()? {
         Some(packed) => Cursor::unpack(packed),
         None => {
-            let cursor = Cursor { step: pager.cursor_before(source.backfill), is_backfilling: true };
+            let cursor = Cursor { step: pager.recent(source.backfill).0, is_backfilling: true };
             append(versioned::new_entry(), cursor).map(|()| cursor)?
         }
     };
@@ -98,7 +98,8 @@ fn poll(
 /// Asks for the latest step, and says what came of it. A series that would be dropped is an error.
 pub fn try_queries(source: &PrometheusSource, plan: &Plan) -> Result<Vec<String>> {
     let mut pager = Pager::new(source, plan)?;
-    let page = pager.next(pager.cursor_before(source.step), pager.latest_step(), || false)?.context("no answer")?;
+    let (cursor, latest) = pager.recent(source.step);
+    let page = pager.next(cursor, latest, || false)?.context("no answer")?;
     let mut notes: Vec<_> = page.warnings.iter().map(|warning| format!("Prometheus warns: {warning:?}")).collect();
     let (mut keys, mut with_gaps, mut refusal) = (0, 0, None);
     page.rows(Stamp::Stated, |row| match row {
