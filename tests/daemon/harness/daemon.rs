@@ -1,5 +1,5 @@
 use std::fs::{self, File};
-use std::process::Child;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use reqwest::blocking::{Client, RequestBuilder};
@@ -8,6 +8,10 @@ use serde_json::Value;
 
 use super::{PATIENCE, eventually, eventually_equals};
 use crate::support::Scratch;
+
+/// A child inherits the mock cluster's connections, and would hold them open after the mock has closed them.
+const CLOSE_INHERITED_FILES: &str =
+    r#"for file in /dev/fd/*; do n=${file##*/}; ((n > 2)) && eval "exec $n>&-"; done; exec "$0" "$@""#;
 
 /// `regimed run` in a folder of its own. It is killed when dropped, and shows its log if the test has failed.
 pub struct Daemon {
@@ -42,7 +46,9 @@ impl Daemon {
         const LISTENING: &str = "listening on ";
         let log = File::options().create(true).append(true).open(self.folder.path("log")).unwrap();
         let earlier = self.log().matches(LISTENING).count();
-        let process = self.folder.command("run --config regimed.toml").stderr(log).spawn().unwrap();
+        let mut command = Command::new("bash");
+        command.args(["-c", CLOSE_INHERITED_FILES, env!("CARGO_BIN_EXE_regimed"), "run", "--config", "regimed.toml"]);
+        let process = command.current_dir(self.folder.path("")).stderr(log).spawn().unwrap();
         assert!(self.process.replace(process).is_none(), "it was running already");
         self.url = eventually(|| {
             assert_eq!(self.process.as_mut().unwrap().try_wait().unwrap(), None, "the daemon ended");
