@@ -12,6 +12,8 @@ pub const HUSH: f64 = 1e-10;
 pub const AUDIBLE: f64 = 2.0;
 /// Above this contrast, it stands well out.
 pub const CLEAR: f64 = 4.0;
+/// Fewer frames than this that stand well out are a click.
+pub const CLICK: usize = 5;
 /// Steady sound this far below the peak (13 dB) is no part of the same sound.
 pub const FAR_BELOW: f64 = 0.05;
 /// The frames of a steady stretch have a contrast to their own mean within this factor of 1.

@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::background::{AUDIBLE, CLEAR, EDGE, FAR_BELOW, PAUSE, TAIL, contrast, mean, power, steady};
+use super::background::{AUDIBLE, CLEAR, CLICK, EDGE, FAR_BELOW, PAUSE, TAIL, contrast, mean, power, steady};
 use super::mel::Spectrum;
 
-/// Fewer frames than this that stand well out are a click.
-const CLICK: usize = 5;
 /// Steady sound below this power (40 dB under full scale) is a new background, not an event.
 const FAINT: f64 = 1e-4;
 

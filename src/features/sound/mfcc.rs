@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::background::{AUDIBLE, CLEAR, EDGE, FAR_BELOW, HUSH, PAUSE, TAIL, contrast, power, steady};
+use super::background::{AUDIBLE, CLEAR, CLICK, EDGE, FAR_BELOW, HUSH, PAUSE, TAIL, contrast, power, steady};
 use super::mel::{BANDS, Spectrum, white};
 
 const CEPSTRA: usize = 13;
@@ -71,7 +71,7 @@ fn background(frames: &[Spectrum]) -> Option<Spectrum> {
     let ends = [steady(inner.first_chunk::<MARGIN>()?), steady(inner.last_chunk::<MARGIN>()?)];
     let peak = frames.iter().map(power).fold(0.0, f64::max);
     let both = ends[0].zip(ends[1]).and_then(|(before, after)| steady(&[before, after]));
-    let is_behind = |noise: &Spectrum| frames.iter().any(|frame| contrast(frame, noise) > CLEAR);
+    let is_behind = |noise: &Spectrum| inner.iter().filter(|frame| contrast(frame, noise) > CLEAR).count() >= CLICK;
     let faint = ends.into_iter().flatten().filter(|noise| power(noise) < FAR_BELOW * peak);
     both.filter(is_behind).or_else(|| faint.max_by(|a, b| power(a).total_cmp(&power(b))))
 }
