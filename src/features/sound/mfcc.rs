@@ -4,14 +4,12 @@ use std::f64::consts::PI;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::background::{AUDIBLE, CLEAR, CLICK, EDGE, FAR_BELOW, HUSH, PAUSE, TAIL, contrast, power, steady};
+use super::background::{AUDIBLE, HUSH, TAIL, background, contrast, power, without};
 use super::mel::{BANDS, Spectrum, white};
 
 const CEPSTRA: usize = 13;
-/// White noise this far below the loudest frame (30 dB) is added to every sound. Fainter noise of its own then cannot matter.
-const MASK: f64 = 1e-3;
-/// The frames at either end of a recording in which its background is looked for.
-const MARGIN: usize = PAUSE - 2 * EDGE;
+/// White noise this far below the loudest frame (24 dB) is added to every sound. Fainter noise of its own then cannot matter.
+const MASK: f64 = 4e-3;
 
 static COSINES: LazyLock<[[f64; CEPSTRA]; BANDS]> = LazyLock::new(|| {
     let cosine = |band: usize, order: usize| (PI * order as f64 * (band as f64 + 0.5) / BANDS as f64).cos();
@@ -45,16 +43,16 @@ pub fn description_columns() -> Vec<String> {
 /// silence around a word changes them. Digital silence has no rows.
 pub fn describe(frames: &[Spectrum], rate: u32) -> (Range<usize>, Vec<f64>) {
     let noise = background(frames).unwrap_or([0.0; BANDS]);
-    let excess = |frame: &Spectrum| -> Spectrum { std::array::from_fn(|band| (frame[band] - noise[band]).max(0.0)) };
-    let peak = frames.iter().map(|frame| power(&excess(frame))).fold(0.0, f64::max);
-    let is_sound = |frame: &Spectrum| power(&excess(frame)) >= TAIL * peak && contrast(frame, &noise) > AUDIBLE;
-    let Some((first, last)) = frames.iter().position(is_sound).zip(frames.iter().rposition(is_sound)) else {
+    let clean: Vec<Spectrum> = (0..frames.len()).map(|at| without(&noise, frames, at)).collect();
+    let peak = clean.iter().map(power).fold(0.0, f64::max);
+    let is_sound = |&at: &usize| power(&clean[at]) > TAIL * peak && contrast(&frames[at], &noise) > AUDIBLE;
+    let Some((first, last)) = (0..frames.len()).find(is_sound).zip((0..frames.len()).rfind(is_sound)) else {
         return (0..0, Vec::new());
     };
 
     let mask = white(rate).map(|share| share * MASK);
-    let masked = |frame: Spectrum| std::array::from_fn(|band| frame[band] / peak + mask[band]);
-    let cepstra: Vec<_> = frames[first..=last].iter().map(|frame| cepstrum(&masked(excess(frame)))).collect();
+    let masked = |frame: &Spectrum| cepstrum(&std::array::from_fn(|band| frame[band] / peak + mask[band]));
+    let cepstra: Vec<_> = clean[first..=last].iter().map(masked).collect();
     let mut rows = Vec::with_capacity(2 * CEPSTRA * cepstra.len());
     for at in 0..cepstra.len() {
         let near = |offset: isize| &cepstra[at.saturating_add_signed(offset).min(last - first)];
@@ -62,16 +60,4 @@ pub fn describe(frames: &[Spectrum], rate: u32) -> (Range<usize>, Vec<f64>) {
         rows.extend((0..CEPSTRA).map(|c| (near(1)[c] - near(-1)[c] + 2.0 * (near(2)[c] - near(-2)[c])) / 10.0));
     }
     (first..last + 1, rows)
-}
-
-/// The steady noise at the ends of a recording. A held vowel is steady too, so the noise must either be the same at
-/// both ends or lie far below the sound.
-fn background(frames: &[Spectrum]) -> Option<Spectrum> {
-    let inner = frames.get(EDGE..frames.len().checked_sub(EDGE)?)?;
-    let ends = [steady(inner.first_chunk::<MARGIN>()?), steady(inner.last_chunk::<MARGIN>()?)];
-    let peak = frames.iter().map(power).fold(0.0, f64::max);
-    let both = ends[0].zip(ends[1]).and_then(|(before, after)| steady(&[before, after]));
-    let is_behind = |noise: &Spectrum| inner.iter().filter(|frame| contrast(frame, noise) > CLEAR).count() >= CLICK;
-    let faint = ends.into_iter().flatten().filter(|noise| power(noise) < FAR_BELOW * peak);
-    both.filter(is_behind).or_else(|| faint.max_by(|a, b| power(a).total_cmp(&power(b))))
 }
