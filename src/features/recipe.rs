@@ -59,8 +59,8 @@ impl Recipe {
             {
                 format!("`jitter` needs {} positive numbers", columns.len())
             }
-            Self::Rows(Stillness { pause, longest, .. }) if !(2..*longest).contains(pause) => {
-                "`pause` must be at least 2, and less than `longest`".into()
+            Self::Rows(Stillness { pause, settle, longest, .. }) if ![2, *pause, *settle, *longest].is_sorted() => {
+                "`pause` must be at least 2, and no more than `settle`, nor that more than `longest`".into()
             }
             _ if self.longest() > MAX_SEQUENCE_ROWS => {
                 format!("`longest` must be at most {MAX_SEQUENCE_ROWS}")

@@ -105,7 +105,7 @@ impl<'a> Study<'a> {
             Some(rate) => Recipe::for_sound(rate, &sequences.concat()),
             None => Recipe::Rows(Stillness::of(&sequences.concat(), self.columns.len())),
         };
-        let least_fit = best.least_fit(self.columns.len());
+        let least_fit = best.least_fit(self.columns.len(), self.rate.is_some());
         let classifier = Written { features, least_fit, variances, classes }.try_into()?;
         Ok(Outcome {
             classifier,

@@ -9,7 +9,7 @@ const FOLDS: usize = 5;
 /// On more values than this, designs are judged on some of the examples.
 const MOST_VALUES: usize = 1 << 20;
 /// No more folds are run once they have trained on this many values, if enough sequences have been judged.
-const VALUES_PER_DESIGN: usize = 1 << 19;
+const VALUES_PER_DESIGN: usize = 1 << 18;
 const ENOUGH_SEQUENCES: usize = 100;
 /// Neighbouring rows are far from independent, so doubt is measured as if a sequence had only this many.
 const INDEPENDENT_ROWS: f64 = 2.0;
@@ -79,12 +79,13 @@ impl Validation {
         self.fits.get((part * self.fits.len() as f64) as usize).copied()
     }
 
-    /// The fit below which a sequence is of no class: well beyond the worst 1% of real ones, and never so high as to
-    /// turn away a sequence that its class explains nearly as well as it explains itself.
-    pub fn least_fit(&self, columns: usize) -> Option<f64> {
-        const BEYOND: f64 = 0.6;
-        let (poor, usual) = (self.fit(0.01)?, self.fit(0.5)?);
+    /// The fit below which a sequence is of no class: well beyond the worst 5% of real ones, and never so high as to
+    /// turn away a sequence that its class explains nearly as well as it explains itself. A microphone hears much that
+    /// is not meant for it, so sound gets less room.
+    pub fn least_fit(&self, columns: usize, is_sound: bool) -> Option<f64> {
+        let beyond = if is_sound { 1.0 } else { 2.0 };
+        let (poor, usual) = (self.fit(0.05)?, self.fit(0.5)?);
         let lenient = -(columns as f64 / 4.0).max(4.0);
-        Some((poor - BEYOND * (usual - poor)).min(lenient)).filter(|least| least.is_finite())
+        Some((poor - beyond * (usual - poor)).min(lenient)).filter(|least| least.is_finite())
     }
 }
