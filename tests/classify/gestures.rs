@@ -8,7 +8,9 @@ use crate::words::labels;
 
 fn trained() -> Scratch {
     let scratch = Scratch::new();
-    scratch.write("train.csv", Maker::new(1).gesture_table(8)).succeeds("fit classifier train.csv -o wand.json");
+    scratch
+        .write("train.csv", Maker::new(1).gesture_table(&GESTURES, 8))
+        .succeeds("fit classifier train.csv -o wand.json");
     scratch
 }
 
@@ -27,7 +29,9 @@ fn lines(values: impl IntoIterator<Item = Value>) -> String {
 #[test]
 fn every_design_tells_gestures_apart() {
     let scratch = Scratch::new();
-    scratch.write("train.csv", Maker::new(1).gesture_table(8)).write("test.csv", Maker::new(2).gesture_table(5));
+    scratch
+        .write("train.csv", Maker::new(1).gesture_table(&GESTURES, 8))
+        .write("test.csv", Maker::new(2).gesture_table(&GESTURES, 5));
     for (flags, shape) in [
         (
             "--topology left-to-right --states 6 --covariance diag --emission gaussian",
@@ -64,7 +68,9 @@ fn a_folder_of_tables_with_gaps_and_a_constant_column_is_learned() {
 #[test]
 fn one_example_of_each_label_is_enough() {
     let scratch = Scratch::new();
-    scratch.write("train.csv", Maker::new(1).gesture_table(1)).write("test.csv", Maker::new(2).gesture_table(2));
+    scratch
+        .write("train.csv", Maker::new(1).gesture_table(&GESTURES, 1))
+        .write("test.csv", Maker::new(2).gesture_table(&GESTURES, 2));
     assert!(
         scratch.succeeds("fit classifier train.csv -o wand.json").1.contains("cannot tell when a sequence fits none")
     );
@@ -92,6 +98,18 @@ fn activity_finds_each_gesture_and_nothing_in_between() {
         let [since, index] = ["since_index", "index"].map(|name| record[name].as_u64().unwrap());
         assert!(since.abs_diff(start) <= 3 && (end..end + 16).contains(&index), "{record} is not at {start}..{end}");
     }
+}
+
+#[test]
+fn slow_ramps_held_poses_and_double_taps_stay_whole() {
+    let (scratch, mut maker, names) = (Scratch::new(), Maker::new(6), ["ramp", "hold", "taps"]);
+    scratch.write("train.csv", maker.gesture_table(&names, 8)).succeeds("fit classifier train.csv -o wand.json");
+    let mut rows = maker.rest(40);
+    for name in names.repeat(5) {
+        rows.extend([maker.gesture(name), maker.rest(40)].concat());
+    }
+    let records = scratch.write("feed.csv", csv(&rows)).records("detect feed.csv --model wand.json --emit all");
+    assert_eq!(labels(&records), names.repeat(5));
 }
 
 #[test]
@@ -166,7 +184,7 @@ fn mistakes_are_named() {
         ("classify wand.json hello.wav", "not audio"),
         ("classify broken.json train.csv", "`pause` must be"),
         ("detect train.csv --model wand.json --segment x", "one of the model's own columns"),
-        ("detect train.csv --model wand.json --window 5", "no detector setting but `segment`"),
+        ("detect train.csv --model wand.json --learn-for 1h", "no detector setting but `segment`"),
     ] {
         let error = scratch.fails(arguments);
         assert!(error.contains(message), "`{arguments}` said {error}");

@@ -65,6 +65,9 @@ impl Maker {
                 "circle" => [turn.sin(), 1.0 - turn.cos()],
                 "left" => [-turn.sin(), 0.0],
                 "right" => [turn.sin(), 0.0],
+                "ramp" => [0.0, turn / TAU / 3.0],
+                "hold" => [(4.0 * (turn / 2.0).sin()).min(1.0), 0.0],
+                "taps" => [(4.0 * turn.sin().abs() - 3.0).max(0.0), 0.0],
                 "shake" => [0.0, (4.0 * turn).sin()],
                 _ => [-3.0 * (turn / 2.0).sin(), -2.0 * (turn / 2.0).sin()],
             };
@@ -77,10 +80,10 @@ impl Maker {
         (0..rows).map(|_| [self.noise(0.05), self.noise(0.05), 9.8 + self.noise(0.05)]).collect()
     }
 
-    /// A table with `each` examples of every gesture.
-    pub fn gesture_table(&mut self, each: usize) -> String {
+    /// A table with `each` examples of every one of these gestures.
+    pub fn gesture_table(&mut self, names: &[&str], each: usize) -> String {
         let mut table = String::from("sequence,label,x,y,z\n");
-        for (sequence, label) in GESTURES.repeat(each).into_iter().enumerate() {
+        for (sequence, label) in names.repeat(each).into_iter().enumerate() {
             for [x, y, z] in self.gesture(label) {
                 writeln!(table, "{sequence},{label},{x:.3},{y:.3},{z:.3}").unwrap();
             }

@@ -2,6 +2,9 @@
 
 mod ear;
 mod gestures;
+#[allow(dead_code, unused_imports, reason = "the daemon's own tests use the rest")]
+#[path = "../daemon/harness/mod.rs"]
+mod harness;
 mod inspect;
 mod live;
 mod made_up;

@@ -88,6 +88,26 @@ fn noise_tones_and_silence_get_no_label() {
 }
 
 #[test]
+fn steady_tones_can_be_classes() {
+    let (scratch, mut maker, mut feed) = (Scratch::new(), Maker::new(4), vec![0.0; 4000]);
+    for take in 0..24 {
+        let (label, hz) = [("low", 400.0), ("middle", 900.0), ("high", 2000.0)][take % 3];
+        let (hz, length) = (hz * (1.0 + maker.noise(0.02)), 3000 + 97 * take as u32);
+        let tone = (0..length).map(|at| 0.2 * (TAU * hz * f64::from(at) / 8000.0).sin() + maker.noise(0.002));
+        if take < 18 {
+            scratch.write(&format!("train/{label}/{take}.wav"), wav(&tone.collect::<Vec<_>>(), 8000, 1, I16));
+        } else {
+            feed.extend(tone.chain([0.0; 4000]));
+        }
+    }
+    scratch.write("feed.wav", wav(&feed, 8000, 1, I16)).succeeds("fit classifier train -o m.json");
+    assert_eq!(
+        labels(&scratch.records("detect feed.wav --model m.json --emit all")),
+        ["low", "middle", "high"].repeat(2)
+    );
+}
+
+#[test]
 fn each_word_of_a_feed_is_labelled_within_300_ms() {
     let scratch = trained();
     for (rate, hiss) in [(8000, 0.0), (16_000, 0.001), (44_100, 0.0003)] {
