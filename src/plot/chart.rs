@@ -85,7 +85,7 @@ impl<'a> Chart<'a> {
             (self.captions(y))
             (self.ribbon(y))
             @for &column in &self.shown { (self.column_panel(column, self.panel_height, y)) }
-            (self.surprise_panel(y))
+            @if !self.timeline.buckets[0].surprise.is_nan() { (self.surprise_panel(y)) }
             @for (x, text) in &self.ticks { text.faint x=(x) y=(*y + 17.0) text-anchor="middle" { (text) } }
             @let () = *y += 34.0;
         }

@@ -94,6 +94,7 @@ impl Timeline {
     }
 
     /// Takes the next row, for a caller that keeps no records. `values` has one for each column, NaN where missing.
+    /// If `surprise` is NaN in every row, it gets no panel.
     pub fn add_row(&mut self, index: u64, time: Option<Time>, values: &[f64], state: u32, surprise: f64) {
         if self.rows.is_multiple_of(self.rows_per_bucket) {
             if self.buckets.len() == MAX_BUCKETS {

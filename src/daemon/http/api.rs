@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
@@ -15,8 +15,9 @@ use serde_json::value::RawValue;
 use super::{Failure, blocking};
 use crate::daemon::Shared;
 use crate::daemon::stream::Stream;
-use crate::daemon::view::{self, KeyList, KeyView, StreamView};
+use crate::daemon::view::{self, KeyList, KeyPortrait, KeyView, StreamView};
 use crate::data::{Key, Time, duration};
+use crate::engine::{Engine, Series};
 use crate::format::parse_time;
 
 const DEFAULT_LIMIT: usize = 1000;
@@ -26,9 +27,11 @@ pub fn routes() -> Router<Arc<Shared>> {
         .route("/api/streams", get(streams))
         .route("/api/streams/{name}/keys", get(keys))
         .route("/api/streams/{name}/changes", get(changes))
+        .route("/api/streams/{name}/key", get(key))
+        .route("/api/streams/{name}/model", get(model))
 }
 
-type Parameters<T> = Result<Query<T>, QueryRejection>;
+pub(super) type Parameters<T> = Result<Query<T>, QueryRejection>;
 
 impl From<QueryRejection> for Failure {
     fn from(rejection: QueryRejection) -> Self {
@@ -95,11 +98,52 @@ async fn changes(
     .await
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WhichKey {
+    key: Option<String>,
+}
+
+impl WhichKey {
+    fn parse(&self) -> Result<Key, Failure> {
+        parse_key(self.key.as_deref().unwrap_or(Key::NONE))
+    }
+}
+
+async fn key(
+    State(shared): State<Arc<Shared>>,
+    Path(name): Path<String>,
+    parameters: Parameters<WhichKey>,
+) -> Result<impl IntoResponse, Failure> {
+    let (stream, key) = (find_stream(&shared, &name)?, parameters?.parse()?);
+    blocking(move || stream.with_series(&key, KeyPortrait::of).map(Json).ok_or_else(|| no_such_key(&stream, &key)))
+        .await?
+}
+
+async fn model(
+    State(shared): State<Arc<Shared>>,
+    Path(name): Path<String>,
+    parameters: Parameters<WhichKey>,
+) -> Result<impl IntoResponse, Failure> {
+    let (stream, key) = (find_stream(&shared, &name)?, parameters?.parse()?);
+    blocking(move || {
+        let export = |_: &Key, series: &Series, engine: &Engine| {
+            series.detector()?.export(&engine.plan().settings, series.columns())
+        };
+        let model = stream.with_series(&key, export).ok_or_else(|| no_such_key(&stream, &key))?;
+        let reason = "the key has no model of its own: it has seen too few rows, or its stream has a classifier";
+        let model = model.ok_or(Failure(StatusCode::NOT_FOUND, reason.into()))?;
+        Ok(([(header::CONTENT_TYPE, "application/json")], model.to_json()))
+    })
+    .await?
+}
+
 /// A time as in a message, or a duration before now.
 fn parse_since(text: &str) -> Result<Time, Failure> {
     let ago = || Time::from_timestamp(Timestamp::now().checked_sub(duration::parse(text).ok()?).ok()?);
     // The plus of an offset arrives as a space unless it was escaped.
-    parse_time(text.replace(' ', "+").as_bytes(), None).ok().or_else(ago).ok_or_else(|| {
+    let time = if text.contains('T') { text.replace(' ', "+") } else { text.to_owned() };
+    parse_time(time.as_bytes(), None).ok().or_else(ago).ok_or_else(|| {
         let message = format!("`since` is {text:?}: give an RFC 3339 time, Unix seconds or a duration such as 15m");
         Failure(StatusCode::BAD_REQUEST, message)
     })
@@ -107,6 +151,11 @@ fn parse_since(text: &str) -> Result<Time, Failure> {
 
 pub(super) fn find_stream(shared: &Shared, name: &str) -> Result<Arc<Stream>, Failure> {
     shared.stream(name).ok_or_else(|| Failure(StatusCode::NOT_FOUND, format!("there is no stream named {name:?}")))
+}
+
+pub(super) fn no_such_key(stream: &Stream, key: &Key) -> Failure {
+    let message = format!("this instance has no key {} in the stream {}", key.as_json(), stream.config.name);
+    Failure(StatusCode::NOT_FOUND, message)
 }
 
 pub(super) fn parse_key(json: &str) -> Result<Key, Failure> {

@@ -3,6 +3,7 @@
 mod api;
 mod guard;
 mod ingest;
+mod page;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use super::{Shared, metrics};
 
 pub fn router(shared: Arc<Shared>) -> Router {
     Router::new()
+        .merge(page::routes())
         .merge(api::routes())
         .route("/metrics", get(scrape))
         .route("/streams/{name}/observations", post(ingest::observations))

@@ -2,6 +2,7 @@
 
 mod changes;
 mod keys;
+mod portrait;
 mod streams;
 
 use serde::{Serialize, Serializer};
@@ -9,6 +10,7 @@ use serde_json::value::RawValue;
 
 pub use changes::changes;
 pub use keys::{KeyList, KeyView, Status};
+pub use portrait::KeyPortrait;
 pub use streams::StreamView;
 
 use crate::data::{Key, KeyBuilder, Time};

@@ -1,0 +1,99 @@
+//! Changes and classes, in words.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::parts::{ago, classifies, key_address, labels, regime};
+use crate::daemon::feed::Event;
+use crate::daemon::stream::Stream;
+use crate::data::{Change, ColumnChange};
+
+/// The parts of a change or class record that the page uses.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Told {
+    pub born: Option<Timestamp>,
+    since_index: u64,
+    from: u32,
+    to: u32,
+    novel: bool,
+    learning: bool,
+    summary: String,
+    columns: BTreeMap<String, Moved>,
+    label: Option<String>,
+    probability: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct Moved {
+    share: Option<f64>,
+}
+
+impl Told {
+    pub fn of(event: &Event) -> Self {
+        serde_json::from_str(event.record.get()).expect("the feed holds records")
+    }
+
+    /// As much of the change as a plot needs.
+    pub fn into_change(self) -> Change {
+        let Self { from, to, novel, since_index, summary, columns, .. } = self;
+        let columns = columns.into_iter().map(|(name, Moved { share })| ColumnChange {
+            name,
+            mean: [f64::NAN; 2],
+            spread: [f64::NAN; 2],
+            share: share.unwrap_or_default(),
+        });
+        Change { from, to, novel, since: None, since_index, columns: columns.collect(), summary }
+    }
+}
+
+/// A card with `events`, newest first. On a key's own page they need not name it.
+pub fn card(stream: &Stream, events: &[Event], names_keys: bool) -> Markup {
+    let (heading, silence) = match classifies(stream) {
+        true => ("Labels", "No sequence has been labelled lately."),
+        false => ("Changes", "No change lately. One is announced when a series leaves its regime and stays away."),
+    };
+    html! {
+        section.card.feed {
+            header { h2 { (heading) } }
+            @if events.is_empty() { p.empty { (silence) } }
+            ol {
+                @for event in events.iter().rev() {
+                    @let told = Told::of(event);
+                    li {
+                        div.line {
+                            @if names_keys { a href=(key_address(stream, &event.key)) { (labels(&event.key)) } }
+                            @if classifies(stream) { (class(stream, &told)) } @else { (change(stream, &told)) }
+                            span.when { (ago(event.time)) }
+                        }
+                        @if !told.summary.is_empty() { p { (told.summary) } }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn change(stream: &Stream, told: &Told) -> Markup {
+    let chip = |state| regime(state, stream.config.plan.settings.state_name(state));
+    html! {
+        span.move { (chip(told.from)) span.faint { " → " } (chip(told.to)) }
+        @if told.novel && told.learning { span.badge.info title="A new regime, found while learning" { "learnt" } }
+        @else if told.novel { span.badge.bad { "new" } }
+    }
+}
+
+fn class(stream: &Stream, told: &Told) -> Markup {
+    let mut names = (0..).map_while(|number| stream.config.plan.settings.state_name(number));
+    html! {
+        @if let Some(number) = names.position(|name| Some(name) == told.label.as_deref()) {
+            (regime(number as u32, told.label.as_deref()))
+            span.faint { (format!("{:.0}%", 100.0 * told.probability.unwrap_or_default())) }
+        } @else {
+            span.chip.none { (told.label.as_deref().unwrap_or("fits no class")) }
+        }
+    }
+}
