@@ -1,0 +1,3 @@
+#compdef regimed
+# The binary writes its own completions, so they always match it.
+eval "$(regimed completions zsh)"
