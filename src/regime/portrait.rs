@@ -22,7 +22,7 @@ pub struct Portrait {
 pub struct PortraitRow {
     /// Its index among the key's observations.
     pub index: u64,
-    /// Its time. For all but the last 64 rows that is the time of one up to four rows away.
+    /// Its time. Before the last 64 rows, only every eighth is exact and the rest are interpolated.
     pub time: Option<Time>,
     /// Its regime, with each change placed where it began.
     pub state: u32,
@@ -48,7 +48,7 @@ impl Portrait {
         let values = lens.key_values(sketch.values);
         let rows = (sketch.start..).zip(values.chunks_exact(columns.len())).map(|(seen, values)| PortraitRow {
             index: lens.row_of(seen),
-            time: timeline.nearest(seen, 0).1,
+            time: timeline.estimate(seen),
             state: sketch.stays.iter().rfind(|stay| stay.since <= seen).map_or(0, |stay| stay.regime),
             values: values.to_vec(),
         });

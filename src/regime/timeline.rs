@@ -52,6 +52,17 @@ impl Timeline {
         };
         (row, self.times.get(slot).filter(|&&time| time != NO_TIME).map(|&time| Time(time)))
     }
+
+    /// The time of `row` if it is kept, and otherwise one in proportion to those of the kept rows around it.
+    pub fn estimate(&self, row: u64) -> Option<Time> {
+        if self.rows.saturating_sub(row) <= EXACT_ROWS {
+            return self.nearest(row, 0).1;
+        }
+        let (before, start) = self.nearest(row / STRIDE * STRIDE, 0);
+        let (start, end) = (start?.0, self.nearest(before + STRIDE, 0).1?.0);
+        let step = end.saturating_sub(start) / STRIDE as i64;
+        Some(Time(start.saturating_add(step.saturating_mul(row as i64 - before as i64))))
+    }
 }
 
 fn exact_slot(row: u64) -> usize {

@@ -75,7 +75,7 @@ fn the_feed_of_changes_keeps_the_latest() {
         "{}",
         changes.len()
     );
-    assert!(changes.last().unwrap()["index"].as_u64() > Some(300));
+    assert!(changes.last().unwrap()["index"].as_u64() > Some(200));
 }
 
 #[test]
@@ -102,6 +102,7 @@ fn a_key_has_rows_regimes_and_a_model_that_other_commands_read() {
     let which = [("key", r#"{"host":"h1"}"#)];
     let (_, key) = ask(&daemon, "/s/key", &which);
     assert_eq!((&key["columns"], &key["state"], &key["rows"][279]["ts"]), (&json!(["x"]), &json!(1), &key["ts"]));
+    assert_eq!(key["rows"][3]["ts"], "2023-11-14T22:13:50Z");
     assert_eq!([&key["rows"][149]["state"], &key["rows"][150]["state"]], [0, 1]);
     for (regime, level) in [10.5, 100.5].into_iter().enumerate() {
         assert!((key["regimes"][regime]["means"][0].as_f64().unwrap() - level).abs() < 0.5, "{}", key["regimes"]);

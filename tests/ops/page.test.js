@@ -53,10 +53,14 @@ const lists = (page, hosts) =>
   });
 
 test("an empty daemon says what to send, and shows it when it comes", async (t) => {
-  const page = await open(t, (await daemon(t, STREAM)).url);
-  const reply = execSync(await page.locator("pre").textContent(), { stdio: "pipe" });
-  assert.equal(JSON.parse(reply).accepted, 1);
-  await lists(page, ["example"]);
+  const formats = ["json", "influx", "telegraf-json", "prometheus-adapter"];
+  const keyless = STREAM.replace(/key = .*/, "");
+  for (const config of [keyless, ...formats.map((format) => STREAM.replace(`"http"`, `"http", format = "${format}"`))]) {
+    const page = await open(t, (await daemon(t, config)).url);
+    const command = await page.locator("pre").textContent();
+    assert.equal(JSON.parse(execSync(command, { stdio: "pipe" })).accepted, 1, command);
+    await page.locator(".keys", { hasText: "host=example" }).waitFor();
+  }
 });
 
 test("the keyboard leads from the search to a key, its plot, its regimes and its model", async (t) => {

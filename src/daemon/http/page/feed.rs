@@ -63,13 +63,14 @@ pub fn card(stream: &Stream, events: &[Event], names_keys: bool) -> Markup {
             ol {
                 @for event in events.iter().rev() {
                     @let told = Told::of(event);
+                    @let outcome = if classifies(stream) { class(stream, &told) } else { change(stream, &told) };
                     li {
                         div.line {
                             @if names_keys { a href=(key_address(stream, &event.key)) { (labels(&event.key)) } }
-                            @if classifies(stream) { (class(stream, &told)) } @else { (change(stream, &told)) }
+                            @else { (outcome) }
                             span.when { (ago(event.time)) }
                         }
-                        @if !told.summary.is_empty() { p { (told.summary) } }
+                        p { @if names_keys { (outcome) } (told.summary) }
                     }
                 }
             }

@@ -32,7 +32,9 @@ pub fn view(stream: &Stream, key: &Key) -> Result<Markup, Failure> {
                 (status(news.status))
                 span.actions {
                     a.button href=(api("key")) { "JSON" }
-                    @if !portrait.regimes.is_empty() { a.button href=(api("model")) download="model.json" { "Export model" } }
+                    @if !portrait.regimes.is_empty() {
+                        a.button href=(api("model")) download="model.json" { "Export model" }
+                    }
                 }
             }
         }
@@ -68,9 +70,11 @@ fn facts(stream: &Stream, news: &KeyView) -> Markup {
 fn recent_rows(portrait: &KeyPortrait, events: &[Event]) -> Markup {
     let changes = events.iter().map(|event| Told::of(event).into_change());
     let mut changes = changes.filter(|change| change.since_index > portrait.rows[0].index).peekable();
+    // Rows that came in batches share the time of their arrival, and would be drawn on top of each other.
+    let is_timed = 4 * portrait.rows.chunk_by(|a, b| a.ts == b.ts).count() > 3 * portrait.rows.len();
     let mut timeline = Timeline::new(&portrait.columns);
     for row in &portrait.rows {
-        timeline.add_row(row.index, row.ts, &row.values, row.state, f64::NAN);
+        timeline.add_row(row.index, row.ts.filter(|_| is_timed), &row.values, row.state, f64::NAN);
         while let Some(change) = changes.next_if(|change| change.since_index <= row.index) {
             timeline.add_change(&change);
         }

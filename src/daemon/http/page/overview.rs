@@ -9,10 +9,10 @@ use super::welcome::{self, Door};
 use super::{Place, feed};
 use crate::daemon::stream::Stream;
 use crate::daemon::view::{self, KeyList, KeyPortrait, StreamView};
-use crate::data::counted;
+use crate::data::{DropReason, counted};
 
 const KEYS_A_PAGE: usize = 25;
-const CHANGES_SHOWN: usize = 20;
+const CHANGES_SHOWN: usize = 15;
 
 pub fn view(streams: &[StreamView], shown: &Stream, place: &Place, door: &Door) -> Markup {
     let is_shown = |stream: &StreamView| stream.name == shown.config.name;
@@ -31,7 +31,7 @@ pub fn view(streams: &[StreamView], shown: &Stream, place: &Place, door: &Door) 
 }
 
 fn health(stream: &StreamView, is_shown: bool) -> Markup {
-    let drops: Vec<_> = stream.dropped.iter().filter(|(reason, _)| **reason != "unselected").collect();
+    let drops = stream.dropped.iter().filter(|(reason, _)| **reason != DropReason::Unselected.label());
     html! {
         a.card.stream href=(query(&[("stream", &stream.name)])) aria-current=[is_shown.then_some("page")] {
             div.line {
@@ -48,8 +48,9 @@ fn health(stream: &StreamView, is_shown: bool) -> Markup {
                 div title="Messages that are waiting" { dt { "Lag" } dd { (HumanCount(stream.lag)) } }
             }
             p.faint {
-                @if stream.last_observation.is_some() { "Last row " (ago(stream.last_observation)) } @else { "No rows yet" }
-                @for (reason, count) in drops { span.drop { " · " (HumanCount(*count)) " dropped as " (reason.replace('_', " ")) } }
+                @if stream.last_observation.is_some() { "Last row " (ago(stream.last_observation)) }
+                @else { "No rows yet" }
+                @for (reason, &count) in drops { " · " span.drop { (HumanCount(count)) " dropped (" (reason) ")" } }
             }
         }
     }

@@ -20,8 +20,7 @@ pub fn card(stream: &Stream, Door { host, has_token }: &Door) -> Markup {
     let token = if *has_token { r#" -H "Authorization: Bearer $TOKEN""# } else { "" };
     let (advice, command) = match &stream.config.source {
         Source::Http(_) => (
-            "Post rows to it, one a line. Each series learns its own regimes, with no training and no thresholds."
-                .into(),
+            "Post rows to it, as JSON lines or line protocol. A series keeps the columns of its first row.".into(),
             format!("{message} |\n  curl --data-binary @-{token} http://{host}/streams/{name}/observations"),
         ),
         Source::Kafka(source) => (
@@ -32,8 +31,7 @@ pub fn card(stream: &Stream, Door { host, has_token }: &Door) -> Markup {
             format!("{message} |\n  kcat -P -b BROKER -t {}", source.topic),
         ),
         Source::Prometheus(_) => (
-            "It polls Prometheus, which has returned no series so far. This tries the queries and says what they give."
-                .into(),
+            "It polls Prometheus, which has returned no series so far. This command tries the queries.".into(),
             "regimed check --connect --config FILE".into(),
         ),
     };
@@ -43,7 +41,10 @@ pub fn card(stream: &Stream, Door { host, has_token }: &Door) -> Markup {
             h2 { "Nothing has arrived in " (name) " yet" }
             p { (advice) }
             pre tabindex="0" { code { (command) } }
-            p.faint { "This page will show the first row by itself. To see it at work on simulated data, run " code { "regimed demo" } "." }
+            p.faint {
+                "This page will show the first row by itself. To see it at work on simulated data, run "
+                code { "regimed demo" } "."
+            }
         }
     }
 }
@@ -55,10 +56,12 @@ fn example(plan: &Plan) -> Option<String> {
     let (columns, measurement) = (or(plan.columns(), "latency_ms"), or(&layout.measurements, "api").remove(0));
     let tags: Map<_, _> = layout.key.iter().map(|name| (name.clone(), "example".into())).collect();
     let fields: Map<_, _> = columns.iter().map(|name| (name.clone(), 12.5.into())).collect();
-    let message = match layout.format.unwrap_or(Format::Json) {
+    // Without a `key`, a row of JSON would join the stream's only series and fix its columns for good.
+    let usual = if layout.key.is_empty() && layout.time.is_none() { Format::Influx } else { Format::Json };
+    let message = match layout.format.unwrap_or(usual) {
         Format::PcmS16le | Format::Wav => return None,
         Format::Influx => {
-            let tags: String = layout.key.iter().map(|name| format!(",{name}=example")).collect();
+            let tags: String = or(&layout.key, "host").iter().map(|name| format!(",{name}=example")).collect();
             return Some(format!("{measurement}{tags} {}=12.5", columns.join("=12.5,")));
         }
         Format::Json => {
