@@ -14,6 +14,9 @@ use crate::format::Refusal;
 pub const NO_LINE: u64 = 0;
 /// The size of the batches that are not cut by the input.
 const BATCH_ROWS: usize = 4096;
+/// A file's batch waits for so many rows a key, up to a limit. A key's state then comes into the cache once for them all.
+const ROWS_PER_KEY: usize = 16;
+const MAX_BATCH_ROWS: usize = 32_768;
 /// Finishing a key may print all its records at once.
 const BATCH_KEYS: usize = 64;
 
@@ -125,6 +128,12 @@ impl Feed {
             None if self.keys.len() >= self.max_keys => Err(DropReason::KeyLimit),
             None => Ok(self.keys.insert_full(key.into()).0),
         }
+    }
+
+    /// [`Feed::flush`] for input that never pauses, whose rows may wait for more.
+    pub fn flush_if_full(&mut self) -> anyhow::Result<()> {
+        let rows = self.batch.entries.len() + self.batch.refusals.len();
+        if rows >= MAX_BATCH_ROWS.min(ROWS_PER_KEY * self.keys.len()) { self.flush() } else { Ok(()) }
     }
 
     /// Hands on the rows so far, unless they wait to be sorted. It fails once nobody listens.

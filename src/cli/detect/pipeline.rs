@@ -64,16 +64,12 @@ pub fn run(source: Source, plan: &Plan, wanted: Wanted, sorts: bool) -> anyhow::
 
 /// Writes the shards' texts in the order of the rows that caused them.
 fn interleave(outputs: &[Output], out: &mut impl Write) -> io::Result<()> {
-    let mut rests: Vec<_> = outputs.iter().map(|output| (&output.text[..], &output.ends[..], 0)).collect();
-    loop {
-        rests.retain(|(_, ends, _)| !ends.is_empty());
-        if let [(text, _, from)] = rests[..] {
-            return out.write_all(&text[from..]);
-        }
-        let Some((text, ends, from)) = rests.iter_mut().min_by_key(|(_, ends, _)| ends[0].0) else { return Ok(()) };
-        out.write_all(&text[*from..ends[0].1])?;
-        (*from, *ends) = (ends[0].1, &ends[1..]);
+    let mut rests: Vec<_> = outputs.iter().map(|output| (&output.text, &output.pieces[..])).collect();
+    while let Some((text, pieces)) = rests.iter_mut().filter(|rest| !rest.1.is_empty()).min_by_key(|rest| rest.1[0].0) {
+        out.write_all(&text[pieces[0].1.clone()])?;
+        *pieces = &pieces[1..];
     }
+    Ok(())
 }
 
 fn join<T>(thread: JoinHandle<T>) -> T {

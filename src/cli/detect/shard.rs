@@ -1,5 +1,7 @@
 //! One thread's share of the keys.
 
+use std::ops::Range;
+
 use super::feed::Batch;
 use super::history::History;
 use super::picture;
@@ -39,8 +41,8 @@ pub struct Wanted {
 #[derive(Default)]
 pub struct Output {
     pub text: Vec<u8>,
-    /// For each entry that printed something: its place in the batch, and where its text ends.
-    pub ends: Vec<(usize, usize)>,
+    /// For each entry that printed something: its place in the batch, in ascending order, and that of its text.
+    pub pieces: Vec<(usize, Range<usize>)>,
     /// The rows that the engine dropped, each with its line.
     pub drops: Vec<(u64, DropReason)>,
 }
@@ -64,12 +66,10 @@ impl Shard {
     /// Runs this shard's part of `batch` into `output`, which may hold an earlier one.
     pub fn run(&mut self, batch: &Batch, output: &mut Output) {
         output.text.clear();
-        output.ends.clear();
+        output.pieces.clear();
         output.drops.clear();
-        for (place, entry) in batch.entries.iter().enumerate() {
-            if entry.series % self.count != self.number {
-                continue;
-            }
+        for place in self.places_by_key(batch) {
+            let entry = &batch.entries[place];
             let (row, own, printed) = (batch.row(entry), entry.series / self.count, output.text.len());
             let emit = &mut |record: &Record| {
                 if self.wanted.records.is_some_and(|emit| emit.includes(record)) {
@@ -90,9 +90,18 @@ impl Shard {
                 output.drops.push((entry.line, reason));
             }
             if output.text.len() > printed {
-                output.ends.push((place, output.text.len()));
+                output.pieces.push((place, printed..output.text.len()));
             }
         }
+        output.pieces.sort_unstable_by_key(|&(place, _)| place);
+    }
+
+    /// The places of this shard's entries, with those of each key together and in order.
+    fn places_by_key(&self, batch: &Batch) -> impl Iterator<Item = usize> + use<> {
+        let own = batch.entries.iter().enumerate().filter(|(_, entry)| entry.series % self.count == self.number);
+        let mut order: Vec<_> = own.map(|(place, entry)| (entry.series as u64) << 32 | place as u64).collect();
+        order.sort_unstable();
+        order.into_iter().map(|packed| packed as u32 as usize)
     }
 
     /// The keys' histories, and how many values had no column to go to.

@@ -22,17 +22,15 @@ const RETRIES: u32 = 5;
 pub type Source = Box<dyn FnOnce(&mut Feed) -> anyhow::Result<()> + Send>;
 
 pub fn file(path: &Path, plan: &Plan) -> anyhow::Result<Source> {
-    let bar = match path.metadata() {
-        Ok(file) if file.len() >= BYTES_WORTH_A_BAR => progress_bar(file.len()),
-        _ => ProgressBar::hidden(),
-    };
+    let length = path.metadata().ok().filter(|file| file.is_file() && path != "-").map(|file| file.len());
+    let bar = length.filter(|&length| length >= BYTES_WORTH_A_BAR).map_or_else(ProgressBar::hidden, progress_bar);
     let watcher = bar.clone();
     let input = Input::open_watched(path, plan.layout.format, move |bytes| watcher.inc(bytes as u64))?;
     let mut reader = FileReader::new(input, &plan.decoding())?;
     bar.suspend(|| eprintln!("regimed: {}", reader.description()));
     Ok(Box::new(move |feed| {
         while reader.read_some(|line, row| feed.push(line, row))? {
-            feed.flush()?;
+            if length.is_some() { feed.flush_if_full()? } else { feed.flush()? }
         }
         bar.finish_and_clear();
         if let Some(warning) = reader.warning() {
