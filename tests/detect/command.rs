@@ -148,3 +148,18 @@ fn standard_input_is_streamed_and_a_closed_pipe_ends_quietly() {
         assert!(child.wait().unwrap().success());
     }
 }
+
+#[test]
+fn the_example_configurations_read_what_their_sources_send() {
+    let scratch = Scratch::new();
+    scratch.write("prometheus.toml", include_str!("../../config/prometheus.toml")).succeeds("check -c prometheus.toml");
+    scratch.write("telegraf.toml", include_str!("../../config/telegraf.toml"));
+    scratch.write("in", "system,host=a load1=0.5 60\nswap,host=a used_percent=1 60\nmem,host=a used_percent=40 60");
+    let report = scratch.succeeds("detect -c telegraf.toml --stream pushed in").0;
+    assert!(
+        report.starts_with("host=a: 1 row") && report.contains("0.5000 ± 0") && report.contains("40.00 ± 0"),
+        "{report}"
+    );
+    assert!(scratch.fails("detect -c telegraf.toml in").contains("hosts, pushed, samples"));
+    assert!(scratch.fails("detect -c telegraf.toml --stream hosts --since 1d").contains("needs a Prometheus source"));
+}
