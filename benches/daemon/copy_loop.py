@@ -6,7 +6,7 @@ import sys
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 PARTITIONS = 16
-PADDING = " " * 255
+PADDING = " " * 285
 
 
 def copy(brokers: str) -> None:

@@ -13,12 +13,13 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::harness::{Broker, Daemon, eventually};
 use crate::{cpu_seconds, time_of, write_row};
 
-pub const COPY_LOOP: &str = "copy-loop";
+/// The roles in which this program is a copy loop: one that parses and writes JSON, and one that moves bytes.
+pub const COPY_LOOPS: [&str; 2] = ["rust-json", "rust-bytes"];
 const PARTITIONS: usize = 16;
 /// A backlog that the mock's retention holds.
 const ROUND: usize = 500_000;
 /// About the size of a state record here.
-const RECORD_BYTES: usize = 330;
+const RECORD_BYTES: usize = 360;
 
 fn broker() -> Broker {
     Broker::with_partitions(PARTITIONS as i32)
@@ -89,13 +90,15 @@ fn loop_cost(name: &str, mut command: Command) -> f64 {
 
 pub fn beside_copy_loops() {
     let ours = daemon_cost(100, 12);
-    let mut rust = Command::new(std::env::current_exe().unwrap());
-    rust.arg(COPY_LOOP);
-    println!("  regimed takes {:.2} times that", ours / loop_cost("Rust", rust));
+    for role in COPY_LOOPS {
+        let mut rust = Command::new(std::env::current_exe().unwrap());
+        rust.arg(role);
+        println!("  regimed takes {:.2} times that", ours / loop_cost(role, rust));
+    }
     if let Some(python) = std::env::var_os("PYTHON") {
         let mut python = Command::new(python);
         python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/daemon/copy_loop.py"));
-        println!("  regimed takes {:.2} times that", ours / loop_cost("Python", python));
+        println!("  regimed takes {:.2} times that", ours / loop_cost("python", python));
     }
 }
 
@@ -163,17 +166,31 @@ fn consumer(brokers: &str, topic: &str, partitions: usize, offset: Offset) -> Ba
     consumer
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Row<'a> {
+    host: &'a str,
+    ts: u64,
+    latency_ms: f64,
+}
+
 /// The least that any program does: read each message, and write a record of the daemon's size under its key.
-pub fn copy_loop(brokers: &str) -> ! {
+pub fn copy_loop(role: &str, brokers: &str) -> ! {
     let consumer = consumer(brokers, "in", PARTITIONS, Offset::Beginning);
     let mut settings = ClientConfig::new();
     let producer: BaseProducer =
         settings.set("bootstrap.servers", brokers).set("enable.idempotence", "true").create().unwrap();
-    let mut value = [b' '; RECORD_BYTES];
+    let mut value = Vec::new();
     loop {
         for _ in 0..100 {
             let Some(Ok(message)) = consumer.poll(Duration::from_millis(10)) else { break };
-            value[..message.payload_len()].copy_from_slice(message.payload().unwrap());
+            value.clear();
+            if role == COPY_LOOPS[0] {
+                let row: Row = serde_json::from_slice(message.payload().unwrap()).unwrap();
+                serde_json::to_writer(&mut value, &row).unwrap();
+            } else {
+                value.extend_from_slice(message.payload().unwrap());
+            }
+            value.resize(RECORD_BYTES, b' ');
             while producer.send(BaseRecord::to("out").key(message.key().unwrap()).payload(&value[..])).is_err() {
                 producer.poll(Duration::from_millis(5));
             }

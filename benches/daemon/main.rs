@@ -18,9 +18,9 @@ use rustix::process::Pid;
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if let [role, brokers] = arguments.as_slice()
-        && role == kafka::COPY_LOOP
+        && kafka::COPY_LOOPS.contains(&role.as_str())
     {
-        kafka::copy_loop(brokers);
+        kafka::copy_loop(role, brokers);
     }
     let parts: [(&str, fn()); 5] = [
         ("kafka", kafka::beside_copy_loops),

@@ -88,8 +88,8 @@ fn it_says_which_way_each_stream_runs_and_why() {
         (local::STREAM, "on a local journal"),
         (kafka::STREAM, "split by partition, since `partitioned = true`"),
         (&by_message_key, "split by partition, since the series key is the message key"),
-        (merge::STREAM, "merged through a journal topic, since its `key`"),
-        (&by_message_key.replace("'json'", "'influx'"), "merged through a journal topic, since a metric's name"),
+        (merge::STREAM, "merged through a journal topic, since rows with the same `key`"),
+        (&by_message_key.replace("'json'", "'influx'"), "merged through a journal topic, since a metric's rows"),
     ];
     for (stream, expected) in cases {
         assert!(report(&format!("{KAFKA}{stream}"), "").contains(expected), "{stream}");

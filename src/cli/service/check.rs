@@ -47,8 +47,8 @@ fn route_lines(config: &Config, stream: &StreamConfig, findings: &Findings) -> R
         None => format!("{route} in {}", config.state_folder()?.display()),
     }];
     if route.is_merged() && stream.kafka().is_some_and(|source| source.partitioned.is_none()) {
-        let unless = if findings.partitions.is_none() { "with a topic of one partition, or " } else { "" };
-        lines.push(format!("the merge is skipped {unless}if `partitioned = true` says that each series stays in one"));
+        let unless = if findings.partitions.is_none() { "if the topic has one partition, or " } else { "" };
+        lines.push(format!("the merge is skipped {unless}if `partitioned = true` promises that no series is spread"));
     }
     lines.extend_from_slice(&findings.notes);
     Ok(lines)

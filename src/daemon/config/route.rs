@@ -42,9 +42,9 @@ impl StreamConfig {
             (Some(true), _) => Route::Split("`partitioned = true` says that each series stays in one partition"),
             (Some(false), _) => Route::Merged("`partitioned = false` asks for that"),
             _ if partitions == Some(1) => Route::Split("the topic has one partition"),
-            _ if !layout.key.is_empty() => Route::Merged("its `key` need not be what chose a message's partition"),
+            _ if !layout.key.is_empty() => Route::Merged("rows with the same `key` may be in different partitions"),
             (_, Some(Format::Influx | Format::TelegrafJson | Format::PrometheusAdapter)) => {
-                Route::Merged("a metric's name and tags need not be what chose its partition")
+                Route::Merged("a metric's rows may be in different partitions")
             }
             (_, None) => Route::Merged("with no `format`, the series key need not be the message key"),
             (_, Some(_)) => Route::Split("the series key is the message key"),

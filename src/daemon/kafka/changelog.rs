@@ -7,8 +7,8 @@ use rdkafka::Offset;
 use super::partition::Fetcher;
 use super::publisher::Outlet;
 use super::survey::Plan;
-use crate::daemon::task::Control;
-use crate::daemon::unit::{Log, Read, Store};
+use crate::daemon::task::{Control, TICK};
+use crate::daemon::unit::{Entry, Log, Read, Store};
 
 /// One worker's keys in a partition of a compacted topic.
 pub struct Changelog<'a> {
@@ -46,8 +46,7 @@ impl Store for Changelog<'_> {
     fn keys(&mut self) -> Result<Vec<String>> {
         let mut partition = self.fetcher.partition(self.topic, self.partition, self.control)?;
         partition.start_at(Offset::Beginning)?;
-        // The last offset need not hold a message, so only the broker's word ends the read.
-        while partition.read(|entry| {
+        let mut load = |entry: Entry| {
             let key = entry.key.and_then(|key| str::from_utf8(key).ok()?.strip_prefix(&self.prefix));
             match (key, entry.payload) {
                 (Some(key), Some(value)) => self.loaded.insert(key.to_owned(), value.to_vec()),
@@ -55,8 +54,9 @@ impl Store for Changelog<'_> {
                 (None, _) => None,
             };
             Ok(())
-        })? != Read::End
-        {
+        };
+        // The last offset need not hold a message, so only the broker's word ends the read.
+        while partition.read(TICK, &mut load)? != Read::End {
             ensure!(!self.control.stopping(), "it was still restoring");
         }
         Ok(self.loaded.keys().cloned().collect())

@@ -17,7 +17,7 @@ use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::REQUEST_TIMEOUT;
 use super::client::{Cluster, Errors};
-use crate::daemon::task::{Control, TICK};
+use crate::daemon::task::Control;
 use crate::daemon::unit::{Entry, Log, Read};
 use crate::data::Time;
 
@@ -70,32 +70,6 @@ impl Partition {
         Ok(())
     }
 
-    /// As [`Log::read`], with a chosen wait. [`Read::End`] comes once each time that the reader catches up.
-    pub fn read_within(&mut self, wait: Duration, apply: impl FnOnce(Entry<'_>) -> Result<()>) -> Result<Read> {
-        let error = match self.queue.poll(wait) {
-            None => return Ok(Read::Nothing),
-            Some(Err(error)) => error,
-            // tansu sends the end of a compacted partition twice.
-            Some(Ok(message)) if (message.offset() as u64) < self.next => return Ok(Read::Nothing),
-            Some(Ok(message)) => {
-                let time = message.timestamp().to_millis().and_then(|millis| millis.checked_mul(1_000_000)).map(Time);
-                let position = message.offset() as u64;
-                self.next = position + 1;
-                apply(Entry { position, key: message.key(), time, payload: message.payload() })?;
-                return Ok(Read::Entry);
-            }
-        };
-        match error {
-            KafkaError::PartitionEOF(_) => Ok(Read::End),
-            KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset) => {
-                let start = self.bounds()?.start;
-                self.seek(start)?;
-                Ok(Read::Moved(start))
-            }
-            error => bail!("cannot read {}: {error}", self.describe()),
-        }
-    }
-
     pub fn describe(&self) -> String {
         format!("partition {} of topic {}", self.number, self.topic)
     }
@@ -124,8 +98,30 @@ impl Log for Partition {
         self.start_at(Offset::Offset(position as i64))
     }
 
-    fn read(&mut self, apply: impl FnOnce(Entry<'_>) -> Result<()>) -> Result<Read> {
-        self.read_within(TICK, apply)
+    /// [`Read::End`] comes once each time that the reader catches up.
+    fn read(&mut self, wait: Duration, apply: impl FnOnce(Entry<'_>) -> Result<()>) -> Result<Read> {
+        let error = match self.queue.poll(wait) {
+            None => return Ok(Read::Nothing),
+            Some(Err(error)) => error,
+            // tansu sends the end of a compacted partition twice.
+            Some(Ok(message)) if (message.offset() as u64) < self.next => return Ok(Read::Nothing),
+            Some(Ok(message)) => {
+                let time = message.timestamp().to_millis().and_then(|millis| millis.checked_mul(1_000_000)).map(Time);
+                let position = message.offset() as u64;
+                self.next = position + 1;
+                apply(Entry { position, key: message.key(), time, payload: message.payload() })?;
+                return Ok(Read::Entry);
+            }
+        };
+        match error {
+            KafkaError::PartitionEOF(_) => Ok(Read::End),
+            KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset) => {
+                let start = self.bounds()?.start;
+                self.seek(start)?;
+                Ok(Read::Moved(start))
+            }
+            error => bail!("cannot read {}: {error}", self.describe()),
+        }
     }
 }
 

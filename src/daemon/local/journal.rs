@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use redb::{Durability, ReadableTable, TableDefinition, WriteTransaction};
 use serde::{Deserialize, Serialize};
 
 use super::database::Database;
-use crate::daemon::task::TICK;
 use crate::daemon::unit::{Entry, Log, Read};
 use crate::daemon::versioned;
 
@@ -172,10 +172,10 @@ impl Log for JournalReader<'_> {
         self.release(position)
     }
 
-    fn read(&mut self, apply: impl FnOnce(Entry<'_>) -> Result<()>) -> Result<Read> {
+    fn read(&mut self, wait: Duration, apply: impl FnOnce(Entry<'_>) -> Result<()>) -> Result<Read> {
         if self.ahead.is_empty() {
             let header = self.journal.header.lock().unwrap();
-            let waited = self.journal.grown.wait_timeout_while(header, TICK, |header| header.kept.end == self.position);
+            let waited = self.journal.grown.wait_timeout_while(header, wait, |header| header.kept.end == self.position);
             let kept = { waited.unwrap().0 }.kept.clone();
             if kept.end == self.position {
                 return Ok(Read::End);

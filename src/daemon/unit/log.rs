@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use anyhow::Result;
 
 use crate::data::Time;
@@ -10,8 +12,8 @@ pub trait Log {
     fn end(&mut self) -> Result<u64>;
     /// Chooses the next entry to read. It is called before the first read.
     fn seek(&mut self, position: u64) -> Result<()>;
-    /// Gives the next entry to `apply`, waiting for it no longer than a tick.
-    fn read(&mut self, apply: impl FnOnce(Entry<'_>) -> Result<()>) -> Result<Read>;
+    /// Gives the next entry to `apply`, waiting for it no longer than `wait`.
+    fn read(&mut self, wait: Duration, apply: impl FnOnce(Entry<'_>) -> Result<()>) -> Result<Read>;
 
     /// Whether the log needs a checkpoint soon, to make room.
     fn is_crowded(&self) -> bool {

@@ -28,6 +28,8 @@ use state::State;
 
 /// How often the delivered position is saved. A crash repeats about this much output.
 pub const MARK_INTERVAL: Duration = Duration::from_secs(1);
+/// Detecting and sending take turns by so many rows, which keeps the code and locks of each in the cache.
+const BURST_ROWS: u64 = 64;
 /// Writing a key costs about as much as ten rows, so checkpoints take a few percent of the work.
 const ROWS_A_KEY_BETWEEN_CHECKPOINTS: u64 = 200;
 const SHORTEST_CHECKPOINT_INTERVAL: Duration = Duration::from_secs(10);
@@ -50,7 +52,10 @@ pub struct Setup<'a> {
 pub fn run(setup: Setup, log: impl Log, store: impl Store) -> Result<()> {
     let mut unit = Unit::restore(setup, log, store)?;
     while !unit.setup.control.stopping() {
-        unit.read_for_a_tick()?;
+        let until = Instant::now() + TICK;
+        while Instant::now() < until {
+            unit.read_burst()?;
+        }
         unit.keep_house()?;
     }
     unit.stop()
@@ -127,31 +132,32 @@ impl<'a, L: Log, S: Store> Unit<'a, L, S> {
         Ok(unit)
     }
 
-    fn read_for_a_tick(&mut self) -> Result<()> {
-        let until = Instant::now() + TICK;
-        loop {
+    /// Waits for an entry, takes those that are ready behind it, and sends their records.
+    fn read_burst(&mut self) -> Result<()> {
+        let mut rows = 0;
+        while rows < BURST_ROWS {
             if self.replan_pending && self.point.position >= self.unsure_until {
                 self.replan()?;
             }
             let Self { log, state, sink, setup, point, delivered, counted, rows_unsaved, .. } = self;
-            let read = log.read(|entry| {
+            let read = log.read(if rows == 0 { TICK } else { Duration::ZERO }, |entry| {
                 let is_replay = entry.position < *delivered;
-                *rows_unsaved += state.apply(entry, &setup.encoding, (!is_replay).then_some(sink))?;
-                point.position = entry.position + 1;
+                let applied = state.apply(entry, &setup.encoding, (!is_replay).then_some(sink))?.max(1);
+                (point.position, rows, *rows_unsaved) = (entry.position + 1, rows + applied, *rows_unsaved + applied);
                 if is_replay {
                     counted.clone_from(state.engine.read().unwrap().totals());
                 }
                 Ok(())
             })?;
             match read {
-                Read::Entry | Read::Nothing => {}
+                Read::Entry => continue,
+                Read::Nothing => {}
                 Read::End => self.unsure_until = 0,
                 Read::Moved(position) => self.jump(position)?,
             }
-            if Instant::now() >= until {
-                return Ok(());
-            }
+            break;
         }
+        self.sink.send()
     }
 
     fn keep_house(&mut self) -> Result<()> {

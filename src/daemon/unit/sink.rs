@@ -10,6 +10,9 @@ use crate::daemon::task::Control;
 use crate::data::{Body, DropReason, Record};
 use crate::format::RecordWriter;
 
+/// How much may be in hand in the middle of an entry, which can have any number of rows.
+const HELD_BYTES: usize = 32 << 10;
+
 pub struct Sink<'a> {
     stream: &'a Stream,
     /// Absent if the stream publishes nothing.
@@ -39,6 +42,10 @@ impl<'a> Sink<'a> {
         self.held.push((topic, key.len(), self.bytes.len() - start));
     }
 
+    pub fn send_if_full(&mut self) -> Result<()> {
+        if self.bytes.len() >= HELD_BYTES { self.send() } else { Ok(()) }
+    }
+
     /// Queues the records in hand, waiting for room if need be.
     pub fn send(&mut self) -> Result<()> {
         let Some(outlet) = &mut self.outlet else { return Ok(()) };
@@ -63,8 +70,9 @@ impl<'a> Sink<'a> {
         outlet.delivered()
     }
 
-    /// Waits for the broker to answer about every record, no longer than `patience`.
+    /// Sends what is in hand, and waits for the broker to answer about every record no longer than `patience`.
     pub fn drain(&mut self, patience: Duration) -> Result<()> {
+        self.send()?;
         self.outlet.as_mut().map_or(Ok(()), |outlet| outlet.drain(patience))
     }
 }

@@ -90,7 +90,7 @@ impl<'a> State<'a> {
                         stream.counters.count_drop(reason, format_args!("key {}: {reason}", row.key));
                     }
                     // Sending may wait for the broker, so the engine is unlocked first.
-                    sent = sink.send();
+                    sent = sink.send_if_full();
                 }
                 (Ok(row), None) => _ = engine.write().unwrap().observe(row, &mut |record| remember(record)),
                 (Err(Refusal { reason, detail }), Some(_)) => {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::daemon::kafka::partition::Partition;
 use crate::daemon::stream::Progress;
-use crate::daemon::unit::{Entry, Origin, Read};
+use crate::daemon::unit::{Entry, Log, Origin, Read};
 use crate::data::Time;
 
 /// How many messages are read from one lane before the next is chosen.
@@ -30,9 +30,9 @@ pub struct Lane<'a> {
     /// The next offset to read.
     pub read: u64,
     /// How many of the rows that were read have not come due.
-    pub held: usize,
-    /// All rows from before this offset have come due.
-    pub released: u64,
+    held: usize,
+    /// The offset of the last row that did.
+    last_due: u64,
     /// All rows from before its offset are in the journal topic.
     pub delivered: Bookmark,
     pub caught_up: bool,
@@ -49,7 +49,7 @@ impl<'a> Lane<'a> {
             origin: u64::from(incarnation) << 32 | number as u64,
             read: at.offset,
             held: 0,
-            released: at.offset,
+            last_due: at.offset,
             delivered: at,
             caught_up: false,
             earliest: [None; 2],
@@ -59,6 +59,16 @@ impl<'a> Lane<'a> {
     /// The lane that rows from `origin` came through.
     pub fn number_of(origin: Origin) -> usize {
         origin as u32 as usize
+    }
+
+    /// Notes that the longest-held row, from the message at `offset`, has come due.
+    pub fn release(&mut self, offset: u64) {
+        (self.held, self.last_due) = (self.held - 1, offset);
+    }
+
+    /// All rows from before this offset have come due.
+    pub fn released(&self) -> u64 {
+        if self.held == 0 { self.read } else { self.last_due.max(self.delivered.offset) }
     }
 
     /// The event time that the lane has reached. One row from the future does not move it.
@@ -72,7 +82,7 @@ impl<'a> Lane<'a> {
         let mut outcome = Read::Entry;
         for _ in 0..STRETCH {
             let wait = if self.caught_up || self.read >= end { Duration::ZERO } else { FETCH_WAIT };
-            outcome = self.partition.read_within(wait, |entry| {
+            outcome = self.partition.read(wait, |entry| {
                 let (rows, time) = take(self.origin, entry);
                 earliest = earliest.into_iter().chain(time).min();
                 (self.read, self.held) = (entry.position + 1, self.held + rows);

@@ -202,8 +202,7 @@ impl<'a> Merge<'a> {
                 }
                 entry.extend(bytes);
             }
-            let lane = &mut lanes[Lane::number_of(provenance.origin)];
-            (lane.held, lane.released) = (lane.held - 1, provenance.offset);
+            lanes[Lane::number_of(provenance.origin)].release(provenance.offset);
         }
         Ok(())
     }
@@ -213,12 +212,7 @@ impl<'a> Merge<'a> {
         for (partition, entry) in self.entries.iter_mut().enumerate() {
             send_entry(entry, partition, self.journal, &mut self.outlet, self.stream)?;
         }
-        self.outlet.seal(
-            self.lanes
-                .iter()
-                .map(|lane| if lane.held == 0 { lane.read } else { lane.released.max(lane.delivered.offset) })
-                .collect(),
-        );
+        self.outlet.seal(self.lanes.iter().map(Lane::released).collect());
         for (lane, offset) in self.lanes.iter_mut().zip(self.outlet.delivered()?.unwrap_or_default()) {
             lane.delivered.offset = offset;
             lane.progress.facts().delivered = Some(offset);
