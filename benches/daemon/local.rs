@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::harness::Daemon;
+use crate::harness::{Daemon, eventually_equals};
 use crate::{cpu_seconds, time_of, write_row};
 
 const STREAM: &str = "[[stream]]\nname = 's'\nsource = { kind = 'http' }\nkey = ['host']\n";
@@ -39,7 +39,8 @@ fn ingest(keys: usize, rows: usize) -> Daemon {
             write_row(&mut body, number, keys, time_of(number, keys));
             body.push(b'\n');
         }
-        assert_eq!(daemon.post("s", body).0, 200);
+        // Decoding is quicker than detecting, so the journal may fill.
+        eventually_equals(200, || daemon.post("s", body.clone()).0);
     }
     daemon.await_count("regimed_observations_total", "", rows);
     println!(
