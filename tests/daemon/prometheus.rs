@@ -124,8 +124,9 @@ fn a_backtest_joins_its_queries_over_many_pages_and_counts_pages_per_day() {
 
     let relaxed = scratch.succeeds("detect --config regimed.toml --since 5d --learn-for 120h").0;
     assert!(relaxed.ends_with("0.00 pages per day.\n"), "{relaxed}");
-    let records =
-        scratch.write("in.csv", "service,x\napi,1\n").records("detect --config regimed.toml in.csv --emit all");
+    let records = scratch
+        .write("in.csv", "service,level,queue\napi,1,2\n")
+        .records("detect --config regimed.toml in.csv --emit all");
     assert_eq!((&records[0]["stream"], &records[0]["key"]), (&json!("s"), &json!({"service": "api"})));
 }
 
@@ -204,7 +205,7 @@ fn real_prometheus_shows_a_shift_and_either_side_may_be_killed() {
     let (mut daemon, tap) = (Daemon::start(&(broker.table() + &stream)), broker.tap("out"));
     await_unbroken_steps(&tap, 200, 100);
     level.store(48, SeqCst);
-    let is_the_shift = |change: &Value| change["columns"]["level"]["mean"][1].as_f64().is_some_and(|mean| mean > 30.0);
+    let is_the_shift = |change: &Value| change["columns"]["value"]["mean"][1].as_f64().is_some_and(|mean| mean > 30.0);
     eventually(|| changes(&tap).iter().any(is_the_shift).then_some(()).ok_or("no change".into()));
 
     daemon.kill();
@@ -215,7 +216,7 @@ fn real_prometheus_shows_a_shift_and_either_side_may_be_killed() {
     prometheus.start(PROMETHEUS);
     await_unbroken_steps(&tap, 200, 5);
     let report = daemon.folder.succeeds("detect --config regimed.toml --since 1h").0;
-    assert!(report.contains("name=level") && report.contains("level rose"), "{report}");
+    assert!(report.contains("name=level") && report.contains("value rose"), "{report}");
 }
 
 #[test]

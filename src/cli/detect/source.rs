@@ -49,7 +49,7 @@ pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyh
     let (first, last) = pager.recent(span);
     Ok(Box::new(move |feed| {
         let (bar, mut cursor, mut failures) = (progress_bar((last - first) as u64), first, 0);
-        let mut warned = BTreeSet::new();
+        let (mut warned, mut is_empty) = (BTreeSet::new(), true);
         while cursor < last {
             let mut page = match pager.next(cursor, last, || false) {
                 Ok(page) => page.expect("it is never given up"),
@@ -66,10 +66,12 @@ pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyh
             }
             warned.append(&mut page.warnings);
             (cursor, failures) = (page.last_step, 0);
+            is_empty &= page.points() == 0;
             page.rows(Stamp::Stated, |row| feed.push(NO_LINE, row));
             feed.flush()?;
             bar.set_position((cursor - first) as u64);
         }
+        anyhow::ensure!(!is_empty, "the queries match no series in that time");
         Ok(())
     }))
 }

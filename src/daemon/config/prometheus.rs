@@ -54,6 +54,16 @@ impl PrometheusSource {
         self.delay.unwrap_or(self.step.saturating_mul(2).min(SignedDuration::from_mins(1)))
     }
 
+    /// The columns of a stream that names none. A lone query's is its metric if it is a plain selector, or `value`.
+    pub(super) fn columns(&self) -> Vec<String> {
+        let Some(query) = &self.query else { return self.queries.keys().cloned().collect() };
+        let metric = query.split('{').next().unwrap_or_default().trim();
+        let is_plain = !metric.is_empty()
+            && metric.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_:".contains(&byte))
+            && (query.trim() == metric || query.trim_end().ends_with('}') && query.matches('{').count() == 1);
+        vec![if is_plain { metric } else { "value" }.to_owned()]
+    }
+
     pub(super) fn validate(&self, plan: &Plan) -> Result<()> {
         ensure!(self.query.is_some() == self.queries.is_empty(), "the source needs either `query` or `queries`");
         let is_on_grid = self.step.is_positive() && self.step.subsec_nanos() % 1_000_000 == 0;

@@ -197,6 +197,10 @@ impl StreamConfig {
             Source::Prometheus(_) => (None, None, &Vec::new()),
         };
         measurements.extend_from_slice(selected);
+        let columns = match &source {
+            Source::Prometheus(source) if columns.is_empty() => source.columns(),
+            _ => columns,
+        };
         let plan = Plan {
             stream: name.clone(),
             layout: Layout { format, rate, key, time, time_unit, columns, measurements, ..Layout::default() },

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
-use indexmap::IndexMap;
+use indexmap::IndexSet;
 
 use super::client::{Answer, Series};
 use crate::data::{DropReason, KeyBuilder, Observation, Stamp, Time};
@@ -19,8 +19,8 @@ pub struct Page {
     pub last_step: i64,
     /// What the server warned of.
     pub warnings: BTreeSet<String>,
-    /// Each key's text, and its columns.
-    keys: IndexMap<String, Vec<String>>,
+    columns: Vec<String>,
+    keys: IndexSet<String>,
     points: Vec<Point>,
     /// The series that gave no rows at all.
     refusals: Vec<Refusal>,
@@ -37,13 +37,17 @@ struct Point {
 pub(super) struct Join {
     /// The labels that make the key, or none for all.
     pub labels: Vec<String>,
-    /// The name of each query's column, or none if the only column is named after its metric.
+    /// The name of each query's column.
     pub columns: Vec<String>,
     /// Whether the metric's name is part of the key when all labels are. Joined metrics differ in it.
     pub is_named: bool,
 }
 
 impl Page {
+    pub(super) fn new(last_step: i64, join: &Join) -> Self {
+        Self { last_step, columns: join.columns.clone(), ..Self::default() }
+    }
+
     /// Adds the answer to the query for `column`.
     pub(super) fn add(&mut self, body: &[u8], column: usize, range: &RangeInclusive<i64>, join: &Join) -> Result<()> {
         let answer: Answer = serde_json::from_slice(body).context("the reply is not Prometheus's; is `url` right?")?;
@@ -61,12 +65,7 @@ impl Page {
                     continue;
                 }
             };
-            let entry = self.keys.entry(key.to_owned());
-            let key = entry.index() as u32;
-            entry.or_insert_with(|| match join.columns.as_slice() {
-                [] => vec![metric.get(NAME_LABEL).map_or("value", String::as_str).to_owned()],
-                columns => columns.to_vec(),
-            });
+            let key = self.keys.insert_full(key.to_owned()).0 as u32;
             let points = values.iter().map(|(seconds, text)| Point {
                 millisecond: (seconds * 1e3).round() as i64,
                 key,
@@ -78,7 +77,8 @@ impl Page {
         Ok(())
     }
 
-    pub(super) fn points(&self) -> usize {
+    /// How many values the answers held.
+    pub fn points(&self) -> usize {
         self.points.len() + self.refusals.len()
     }
 
@@ -88,7 +88,7 @@ impl Page {
         self.points.sort_unstable_by_key(|point| (point.millisecond, point.key, point.column));
         let mut values = Vec::new();
         for row in self.points.chunk_by(|a, b| (a.millisecond, a.key) == (b.millisecond, b.key)) {
-            let (key, columns) = self.keys.get_index(row[0].key as usize).expect("points have their keys");
+            let (key, columns) = (&self.keys[row[0].key as usize], &self.columns);
             if let Some(pair) = row.windows(2).find(|pair| pair[0].column == pair[1].column) {
                 let column = &columns[pair[0].column as usize];
                 let detail =

@@ -37,7 +37,7 @@ impl Pager {
     /// A pager for the stream with this source and plan.
     pub fn new(source: &PrometheusSource, plan: &Plan) -> Result<Self> {
         let (columns, queries) = match &source.query {
-            Some(query) => (plan.columns().to_vec(), vec![query.clone()]),
+            Some(query) => (plan.columns().iter().take(1).cloned().collect(), vec![query.clone()]),
             None => source.queries.clone().into_iter().unzip(),
         };
         Ok(Self {
@@ -98,8 +98,7 @@ impl Pager {
     }
 
     async fn fetch(&self, range: &RangeInclusive<i64>) -> Result<Page> {
-        let mut page = Page::default();
-        page.last_step = *range.end();
+        let mut page = Page::new(*range.end(), &self.join);
         for (column, query) in self.queries.iter().enumerate() {
             let body = self.client.query_range(query, range, self.step).await;
             let added = body.and_then(|body| page.add(&body, column, range, &self.join));
