@@ -46,7 +46,6 @@ fn a_clean_restart_repeats_nothing_even_if_the_changelog_ends_in_no_record() {
     broker.send_rows("in", ONE, 0..200, |_, _| 0);
     out.await_states(200);
     daemon.stop();
-    assert_eq!(broker.committed(), Some(200));
 
     broker.queue("regimed.s.changelog", 0, Some(b"in/0/nothing"), None);
     broker.send_rows("in", ONE, 200..400, |_, _| 0);

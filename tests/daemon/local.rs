@@ -73,8 +73,8 @@ fn a_disk_that_takes_no_more_gives_503_until_it_does() {
     let post = |batch: usize| daemon.post("s", rows.text(batch * 20..(batch + 1) * 20)).0;
 
     limit_files(Some(100_000));
-    let refused = (0..100).find(|&batch| post(batch) != 200).unwrap();
-    assert_eq!((post(refused), daemon.get("/healthz").0), (503, 200));
+    let (refused, status) = (0..100).map(|batch| (batch, post(batch))).find(|&(_, status)| status != 200).unwrap();
+    assert_eq!((status, daemon.get("/healthz").0), (503, 200));
     limit_files(None);
     eventually_equals(200, || post(refused));
     broker.tap("out").await_exactly(&rows.records("s", 0..(refused + 1) * 20));
