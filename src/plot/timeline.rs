@@ -83,13 +83,18 @@ impl Timeline {
     pub fn add(&mut self, record: &Record) {
         match record.body {
             Body::State { reading, name } => {
-                if let Some(name) = name {
-                    self.names.entry(reading.state).or_insert_with(|| Some(name.to_owned()));
-                }
+                self.name(reading.state, name);
                 self.add_row(record.index, record.time, record.values, reading.state, reading.surprise);
             }
             Body::Change { change, .. } => self.add_change(change),
             Body::Class { .. } => {}
+        }
+    }
+
+    /// Notes a regime's name, if it has one.
+    pub fn name(&mut self, state: u32, name: Option<&str>) {
+        if let Some(name) = name {
+            self.names.entry(state).or_insert_with(|| Some(name.to_owned()));
         }
     }
 

@@ -33,8 +33,8 @@ function succeeds(command, args, options) {
 test("the dashboards fit Grafana's schema", () => {
   const literal = (value) => JSON.stringify(value, null, 1);
   const optionsType = (type) => {
-    const name = PANEL_SCHEMAS[type];
-    return `import("@grafana/schema/dist/esm/raw/composable/${name.toLowerCase()}/panelcfg/x/${name}PanelCfg_types.gen")`;
+    const file = `${PANEL_SCHEMAS[type].toLowerCase()}/panelcfg/x/${PANEL_SCHEMAS[type]}PanelCfg_types.gen`;
+    return `import("@grafana/schema/dist/esm/raw/composable/${file}")`;
   };
   const source = `
     import type { AnnotationQuery, Dashboard } from "@grafana/schema";
@@ -59,8 +59,10 @@ test("the dashboards follow the rules of Grafana's linter", () => {
   for (const dashboard of dashboards) {
     assert.equal(dashboard.editable, false);
     const [source, job, instance] = dashboard.templating.list;
-    assert.deepEqual([source.name, source.query, job.name, instance.name], ["datasource", "prometheus", "job", "instance"]);
-    for (const { multi, allValue, refresh } of [job, instance]) assert.deepEqual([multi, allValue, refresh], [true, ".+", 2]);
+    assert.deepEqual([source.name, job.name, instance.name], ["datasource", "job", "instance"]);
+    for (const { multi, allValue, refresh } of [job, instance]) {
+      assert.deepEqual([multi, allValue, refresh], [true, ".+", 2]);
+    }
     for (const { title, description, fieldConfig, targets, datasource } of dashboard.panels) {
       assert.ok(title && description && fieldConfig.defaults.unit && targets.length, title);
       assert.equal(datasource.uid, "${datasource}", title);

@@ -23,10 +23,12 @@ export async function eventually(probe) {
   }
 }
 
+const SCRATCH = mkdtempSync(join(tmpdir(), "regimed-"));
+process.on("exit", () => rmSync(SCRATCH, { recursive: true, force: true }));
+
 /** A folder with these files. It lasts as long as the tests. */
 export function folderWith(files) {
-  const folder = mkdtempSync(join(tmpdir(), "regimed-"));
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+  const folder = mkdtempSync(join(SCRATCH, "folder-"));
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
   return folder;
 }

@@ -131,7 +131,7 @@ async fn model(
             series.detector()?.export(&engine.plan().settings, series.columns())
         };
         let model = stream.with_series(&key, export).ok_or_else(|| no_such_key(&stream, &key))?;
-        let reason = "the key has no model of its own: it has seen too few rows, or its stream has a classifier";
+        let reason = "the key has no model of its own: a column has too few values, or the stream has a classifier";
         let model = model.ok_or(Failure(StatusCode::NOT_FOUND, reason.into()))?;
         Ok(([(header::CONTENT_TYPE, "application/json")], model.to_json()))
     })

@@ -12,8 +12,11 @@ use crate::daemon::stream::Stream;
 use crate::daemon::view::{self, KeyPortrait, KeyView};
 use crate::data::{Key, Time, counted, rounded};
 use crate::plot::{self, Timeline};
+use crate::regime::Settings;
 
 const CHANGES_SHOWN: usize = 50;
+/// More rows than any series has: a given model never leaves such a state.
+const ENDLESS_STAY: f64 = 1e12;
 /// A drawing that is only scaled down cannot be read on a phone, so the style sheet chooses among these.
 const PLOT_WIDTHS: [(&str, f64); 3] = [("large", 1200.0), ("medium", 760.0), ("small", 400.0)];
 
@@ -39,7 +42,7 @@ pub fn view(stream: &Stream, key: &Key) -> Result<Markup, Failure> {
             }
         }
         (facts(stream, news))
-        @if portrait.rows.len() > 1 { (recent_rows(&portrait, &events)) }
+        @if portrait.rows.len() > 1 { (recent_rows(&portrait, &events, &stream.config.plan.settings)) }
         div.columns.alone[portrait.regimes.is_empty()] {
             @if !portrait.regimes.is_empty() { (regimes(&portrait)) }
             (feed::card(stream, &events, false))
@@ -67,13 +70,14 @@ fn facts(stream: &Stream, news: &KeyView) -> Markup {
     }
 }
 
-fn recent_rows(portrait: &KeyPortrait, events: &[Event]) -> Markup {
+fn recent_rows(portrait: &KeyPortrait, events: &[Event], settings: &Settings) -> Markup {
     let changes = events.iter().map(|event| Told::of(event).into_change());
     let mut changes = changes.filter(|change| change.since_index > portrait.rows[0].index).peekable();
     // Rows that came in batches share the time of their arrival, and would be drawn on top of each other.
     let is_timed = 4 * portrait.rows.chunk_by(|a, b| a.ts == b.ts).count() > 3 * portrait.rows.len();
     let mut timeline = Timeline::new(&portrait.columns);
     for row in &portrait.rows {
+        timeline.name(row.state, settings.state_name(row.state));
         timeline.add_row(row.index, row.ts.filter(|_| is_timed), &row.values, row.state, f64::NAN);
         while let Some(change) = changes.next_if(|change| change.since_index <= row.index) {
             timeline.add_change(&change);
@@ -113,7 +117,8 @@ fn regimes(portrait: &KeyPortrait) -> Markup {
                                     }
                                 }
                                 td.number {
-                                    @if portrait.regimes.len() == 1 || known.expected_stay.is_infinite() { "–" }
+                                    @if portrait.regimes.len() == 1 { "–" }
+                                    @else if known.expected_stay > ENDLESS_STAY { "for good" }
                                     @else { (counted(known.expected_stay.round() as u64, "row")) }
                                 }
                             }

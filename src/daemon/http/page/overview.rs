@@ -44,7 +44,7 @@ fn health(stream: &StreamView, is_shown: bool) -> Markup {
             }
             dl {
                 div { dt { "Keys" } dd { (HumanCount(stream.keys)) } }
-                div title="Observed since the daemon started" { dt { "Rows" } dd { (HumanCount(stream.observations)) } }
+                div { dt { "Rows since start" } dd { (HumanCount(stream.observations)) } }
                 div title="Messages that are waiting" { dt { "Lag" } dd { (HumanCount(stream.lag)) } }
             }
             p.faint {
