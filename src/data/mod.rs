@@ -23,4 +23,4 @@ pub use symbol::{mix, symbol};
 pub use text::{Strings, quote_json};
 pub use time::Time;
 pub use verdict::Verdict;
-pub use words::{counted, rounded, spanned};
+pub use words::{counted, plus_minus, rounded, spanned};

@@ -27,3 +27,9 @@ pub fn spanned(seconds: f64) -> String {
     let (length, unit) = units.into_iter().find(|(length, _)| seconds >= 2.0 * length).unwrap_or((1.0, "second"));
     counted((seconds / length).round() as u64, unit)
 }
+
+/// A mean with its standard deviation: `12.1 ± 1.4`.
+pub fn plus_minus(mean: f64, variance: f64) -> String {
+    let spread = variance.sqrt();
+    format!("{} ± {}", rounded(mean, spread), rounded(spread, spread))
+}

@@ -17,7 +17,7 @@ pub enum Segment {
     /// The end of the message that carried it.
     Message,
     /// A row in which this field is `true`, or else a change in its value. Rows without a value belong to a sequence
-    /// only if a `true` ends it.
+    /// only if a `true` ends it, and a single row, such as the 1 of a numeric end flag, is no sequence.
     Field(String),
 }
 
@@ -128,7 +128,8 @@ impl Segmenter {
             }
             (Gate::Told { held, mark }, _) => {
                 let rows = std::mem::take(held);
-                if rows.is_empty() || (mark.is_none() && *segment != Segment::Message) {
+                let is_sequence = *segment == Segment::Message || (mark.is_some() && rows.len() > recipe.width());
+                if rows.is_empty() || !is_sequence {
                     return None;
                 }
                 match recipe.rate() {

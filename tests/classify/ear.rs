@@ -35,7 +35,7 @@ fn mean_gap(a: &[f64], b: &[f64]) -> f64 {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(7), ..Default::default() })]
 
     #[test]
     fn cuts_and_restarts_change_no_bit(
@@ -51,7 +51,10 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_wav_file_is_read_or_refused(damage in prop::collection::vec((0..60usize, any::<u8>()), 1..4), length in 0..900usize) {
+    fn a_damaged_wav_file_is_read_or_refused(
+        damage in prop::collection::vec((0..60usize, any::<u8>()), 1..4),
+        length in 0..900usize,
+    ) {
         let mut file = wav(&Maker::new(1).hiss(200, 0.1), 8000, 2, SampleFormat::I16);
         damage.into_iter().for_each(|(at, byte)| file[at] = byte);
         file.truncate(length);

@@ -64,3 +64,22 @@ fn show_gives_each_state_its_share_its_stay_and_its_values() {
     assert_near(&scratch.records("show levels.json --json")[0]["stationary"][0], 2.0 / 3.0, 1e-12);
     assert!(scratch.succeeds("show pairs.json").0.contains("0 → 1  1 (100.0%)"));
 }
+
+#[test]
+fn a_classifier_of_format_1_opens_and_scores_as_written() {
+    let class = |label: &str, mean: f64| {
+        json!({"label": label, "end": [1], "hmm": {"columns": ["x"], "start": [1], "transitions": [[1]],
+            "emission": {"kind": "gaussian", "means": [[mean]], "variances": [[1]]}}})
+    };
+    let model = json!({"format": 1, "kind": "classifier", "least_fit": -4, "variances": [1],
+        "features": {"kind": "rows", "jitter": [1], "pause": 4, "settle": 8, "longest": 50},
+        "classes": [class("low", 0.0), class("high", 1.0)]});
+    let scratch = Scratch::new();
+    scratch.write("m.json", model.to_string()).write("d.csv", "sequence,x\na,0\na,0\nb,9\nb,9\n");
+    let records = scratch.records("classify m.json d.csv --json");
+    assert_eq!((&records[0]["label"], &records[1]["label"]), (&json!("low"), &Value::Null));
+    assert_near(&records[0]["log_likelihoods"]["high"], -1.0 - std::f64::consts::TAU.ln(), 1e-12);
+    assert_near(&records[0]["probability"], 1.0 / (1.0 + (-1f64).exp()), 1e-12);
+    assert!(scratch.fails("sample m.json").contains("--class: low, high"));
+    assert_eq!(scratch.records("sample m.json --class high --rows 3 --json").len(), 3);
+}

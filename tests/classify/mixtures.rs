@@ -14,7 +14,8 @@ use crate::support::Scratch;
 /// Two sticky states whose components lie among each other's.
 fn interleaved() -> Scratch {
     let model = json!({"format": 1, "kind": "hmm", "columns": ["x"], "start": [1, 0],
-        "transitions": [[0.95, 0.05], [0.05, 0.95]], "emission": {"kind": "mixture", "weights": [[0.3, 0.7], [0.5, 0.5]],
+        "transitions": [[0.95, 0.05], [0.05, 0.95]],
+        "emission": {"kind": "mixture", "weights": [[0.3, 0.7], [0.5, 0.5]],
         "components": {"means": [[0], [12], [6], [18]], "variances": [[1], [1], [1], [1]]}}});
     let scratch = Scratch::new();
     scratch.write("true.json", model.to_string());

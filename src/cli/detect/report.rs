@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::history::{Announcement, History};
 use crate::cli::table::table;
-use crate::data::{Key, Time, counted, rounded, spanned};
+use crate::data::{Key, Time, counted, plus_minus, spanned};
 use crate::regime::Settings;
 
 /// The table of regimes shows so many columns: those that explain the most change.
@@ -58,10 +58,7 @@ fn regimes(history: &History, settings: &Settings, out: &mut impl Write) -> io::
         let share = format!("{:.1}%", 100.0 * regime.rows as f64 / history.rows as f64);
         let levels = shown.iter().map(|&column| match &regime.columns[column] {
             empty if empty.weight() == 0.0 => "-".into(),
-            moments => {
-                let spread = moments.variance(0).sqrt();
-                format!("{} ± {}", rounded(moments.mean()[0], spread), rounded(spread, spread))
-            }
+            moments => plus_minus(moments.mean()[0], moments.variance(0)),
         });
         let counts = [name(state, settings), regime.rows.to_string(), share, regime.visits.to_string()];
         rows.push(counts.into_iter().chain(levels).collect());

@@ -17,11 +17,13 @@ use crate::model::classifier::Classifier;
 use crate::model::{Model, Workspace};
 
 const NO_LABEL: &str = "(none)";
+const DATA: &str = "A WAV file, a table of sequences, or a folder of either, whose subfolders name the true labels";
 
 #[derive(clap::Args)]
 #[command(mut_arg("model", |arg| arg.index(1).help("A model file from `fit classifier`")))]
-#[command(mut_arg("data", |arg| arg.index(2).help("A WAV file, a table that a `sequence` column may split, or a folder of either, whose subfolders name the true labels")))]
+#[command(mut_arg("data", |arg| arg.index(2).help(DATA)))]
 #[command(mut_arg("label", |arg| arg.help("The column that holds each sequence's true class [default: label]")))]
+#[command(mut_arg("columns", |arg| arg.help("The columns to observe, in the model's order [default: the model's]")))]
 #[command(mut_arg("format", |arg| arg.hide(true)))]
 pub struct Args {
     #[command(flatten)]

@@ -19,11 +19,14 @@ Examples:
   regimed fit classifier gestures.csv -o wand.json     sequence,label,x,y,z
 
 What is not given is chosen by cross-validation on the examples.";
+const DATA: &str =
+    "A table with `sequence` and `label` columns, or a folder with a subfolder of WAV or CSV files for each label";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-#[command(mut_arg("data", |arg| arg.help("A table with `sequence` and `label` columns, or a folder with a subfolder of WAV or CSV files for each label")))]
+#[command(mut_arg("data", |arg| arg.help(DATA)))]
 #[command(mut_arg("label", |arg| arg.help("The column that holds each sequence's class [default: label]")))]
+#[command(mut_arg("columns", |arg| arg.help("The columns to observe [default: every numeric one]")))]
 #[command(mut_arg("format", |arg| arg.hide(true)))]
 pub struct Args {
     /// The model file to write

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::apply::{ModelArgs, SequenceName, output, write_json};
 use super::decode::by_state;
 use crate::cli::table::table;
-use crate::data::rounded;
+use crate::data::plus_minus;
 use crate::model::{AnyEmission, Expectation, Hmm, Model, Workspace};
 
 #[derive(clap::Args)]
@@ -93,10 +93,7 @@ impl<'a> Row<'a> {
 pub fn cells(hmm: &Hmm, expectation: &Expectation) -> Vec<String> {
     match expectation {
         Expectation::Numbers(moments) => {
-            let cell = |(column, &mean): (usize, &f64)| {
-                let spread = moments.variance(column).sqrt();
-                format!("{} ± {}", rounded(mean, spread), rounded(spread, spread))
-            };
+            let cell = |(column, &mean): (usize, &f64)| plus_minus(mean, moments.variance(column));
             moments.mean().iter().enumerate().map(cell).collect()
         }
         Expectation::Symbols(chances) => vec![likeliest(chances, |symbol| symbols(hmm)[symbol].clone())],

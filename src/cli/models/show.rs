@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::apply::{output, write_json};
 use super::forecast::{cells, likeliest};
 use crate::cli::table::table;
-use crate::data::{counted, rounded};
+use crate::data::{counted, plus_minus};
 use crate::features::Recipe;
-use crate::features::sound::FRAMES_A_SECOND;
+use crate::features::sound::{FRAMES_A_SECOND, PAUSE};
 use crate::model::classifier::Classifier;
 use crate::model::{AnyEmission, Covariance, Gaussians, Hmm, Method, Model, Tagger};
 
@@ -80,8 +80,7 @@ fn show_hmm(hmm: &Hmm, out: &mut impl Write) -> io::Result<()> {
                 (0..hmm.states()).flat_map(|state| mixtures.weights(state).iter().map(move |weight| (state, weight)));
             for (component, (state, weight)) in weights.enumerate() {
                 let cell = |(column, &mean): (usize, &f64)| {
-                    let spread = mixtures.gaussians().covariance(component, column, column).sqrt();
-                    format!("{} ± {}", rounded(mean, spread), rounded(spread, spread))
+                    plus_minus(mean, mixtures.gaussians().covariance(component, column, column))
                 };
                 let cells = mixtures.gaussians().mean(component).iter().enumerate().map(cell);
                 rows.push([name(hmm, state), format!("{weight:.4}")].into_iter().chain(cells).collect());
@@ -126,7 +125,7 @@ fn show_classifier(classifier: &Classifier, out: &mut impl Write) -> io::Result<
     let (input, pause, longest) = match classifier.features() {
         &Recipe::Mfcc { rate, longest } => {
             let seconds = |frames: usize| format!("{} s", frames as f64 / f64::from(FRAMES_A_SECOND));
-            (format!("sound, analysed at {rate} Hz"), seconds(crate::features::sound::PAUSE), seconds(longest))
+            (format!("sound, analysed at {rate} Hz"), seconds(PAUSE), seconds(longest))
         }
         Recipe::Rows(stillness) => {
             let rows = |count: usize| counted(count as u64, "row");

@@ -12,7 +12,7 @@ const CLEARLY: f64 = 5.0;
 /// Long waits are checked this many times over their length, so that the cost of a row does not grow with them.
 const CHECKS: usize = 16;
 
-/// Where one column rests, and its variance there.
+/// Where one column rests, or NaN until it has had a value, and its variance there.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Rest {
     level: f64,
@@ -53,6 +53,7 @@ impl MotionGate {
             for ((rest, value), &jitter) in
                 self.pose.iter_mut().zip(row).zip(jitter).filter(|((_, value), _)| !value.is_nan())
             {
+                rest.level = if rest.level.is_nan() { *value } else { rest.level };
                 let gap = value - rest.level;
                 rest.level += gap / longest as f64;
                 rest.variance += ((gap * gap).min(STILL * STILL * rest.noise(jitter)) - rest.variance) / longest as f64;

@@ -8,7 +8,7 @@ use super::background::{AUDIBLE, HUSH, TAIL, background, contrast, power, withou
 use super::mel::{BANDS, Spectrum, white};
 
 const CEPSTRA: usize = 13;
-/// White noise this far below the loudest frame (24 dB) is added to every sound. Fainter noise of its own then cannot matter.
+/// White noise this far below the loudest frame (24 dB) is added to every sound, to drown any fainter noise.
 const MASK: f64 = 4e-3;
 
 static COSINES: LazyLock<[[f64; CEPSTRA]; BANDS]> = LazyLock::new(|| {

@@ -8,6 +8,8 @@ const STATES: [usize; 5] = [1, 3, 5, 8, 16];
 const ROWS_PER_STATE: usize = 3;
 /// The phases of a word last about 50 ms.
 const FRAMES_PER_PHASE: usize = 5;
+/// A state has as many components as it has rows for, in powers of two. A full covariance needs more rows.
+const ROWS_PER_COMPONENT: usize = 32;
 const MOST_COMPONENTS: usize = 8;
 /// Wider data makes full covariances slow, and seldom has the rows for them.
 const MOST_CORRELATED_COLUMNS: usize = 64;
@@ -38,7 +40,7 @@ impl Study<'_> {
 
         let design = |topology, states, covariance, mixture| {
             let (states, covariance) = (wishes.states.unwrap_or(states), wishes.covariance.unwrap_or(covariance));
-            let rows_per_component = if covariance == Covariance::Diag { 32 } else { 32 + 4 * columns };
+            let rows_per_component = ROWS_PER_COMPONENT + if covariance == Covariance::Full { 4 * columns } else { 0 };
             let affordable = 1 << (class_rows / states / rows_per_component).clamp(1, MOST_COMPONENTS).ilog2();
             let components = match wishes.mixture {
                 Some(true) => affordable.max(2),
@@ -50,14 +52,9 @@ impl Study<'_> {
         };
         let mut designs = Vec::new();
         if self.rate.is_some() {
-            // A few more states than fill whole vectors cost as much as eight more.
-            let states = (typical / FRAMES_PER_PHASE).clamp(1, 16);
-            designs.push(design(
-                Topology::LeftToRight,
-                if (6..12).contains(&states) { 8 } else { states },
-                Covariance::Diag,
-                true,
-            ));
+            let phases = (typical / FRAMES_PER_PHASE).max(1);
+            let nearest = STATES.into_iter().min_by_key(|states| states.abs_diff(phases)).expect("there are sizes");
+            designs.push(design(Topology::LeftToRight, nearest, Covariance::Diag, true));
         }
         let correlated =
             if (2..=MOST_CORRELATED_COLUMNS).contains(&columns) { Covariance::Full } else { Covariance::Diag };

@@ -64,7 +64,7 @@ impl Study<'_> {
                 validation.doubt += doubt.min(1.0);
                 validation.fits.push(if fit.is_finite() { fit } else { f64::MIN });
             }
-            if spent >= VALUES_PER_DESIGN && validation.fits.len() >= ENOUGH_SEQUENCES {
+            if spent >= if validation.fits.len() >= ENOUGH_SEQUENCES { VALUES_PER_DESIGN } else { 2 * MOST_VALUES } {
                 break;
             }
         }

@@ -9,8 +9,8 @@ use rand::rngs::SmallRng;
 use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
-use crate::model::Model;
-use crate::model::classifier::{Examples, Study};
+use crate::model::classifier::{Examples, Study, Topology, Wishes};
+use crate::model::{Covariance, Model};
 
 const GESTURES: [&str; 3] = ["circle", "shake", "swipe"];
 /// The classifier is not taught this one, and should say so.
@@ -37,7 +37,11 @@ impl Wand {
         let classes: Vec<_> = (GESTURES.into_iter().zip(&recordings))
             .map(|(label, recordings)| Examples { label, sequences: recordings.iter().map(Vec::as_slice).collect() })
             .collect();
-        Ok(Model::Classifier(Study::new(&["x", "y", "z"].map(String::from), &classes).run(|_| {})?.classifier))
+        // With the design given there is no search, and the demo starts at once.
+        let (topology, covariance) = (Some(Topology::LeftToRight), Some(Covariance::Diag));
+        let wishes = Wishes { topology, states: Some(8), covariance, mixture: Some(false), components: None };
+        let columns = ["x", "y", "z"].map(String::from);
+        Ok(Model::Classifier(Study { wishes, ..Study::new(&columns, &classes) }.run(|_| {})?.classifier))
     }
 
     /// The next message.
