@@ -2,7 +2,6 @@
 
 mod ear;
 mod gestures;
-#[allow(dead_code, unused_imports, reason = "the daemon's own tests use the rest")]
 #[path = "../daemon/harness/mod.rs"]
 mod harness;
 mod inspect;
