@@ -110,16 +110,27 @@ fn gather<A: Arithmetic + ?Sized, S: Simd>(
     neighbours: &[u32],
     weights: &[Lanes],
 ) -> Vector<S> {
-    let mut sum = Vector::splat(simd, if A::LOG { f64::NEG_INFINITY } else { -0.0 });
-    // Four terms are joined before they meet the running sum, so that the next four need not wait for them.
-    for (&[a, b, c, d], weights) in neighbours.as_chunks::<FAN>().0.iter().zip(weights.as_chunks::<FAN>().0) {
-        let first = A::times(Vector::splat(simd, values[a as usize]), weights[0].load(simd));
-        let first = A::plus_product(first, Vector::splat(simd, values[b as usize]), weights[1].load(simd));
-        let second = A::times(Vector::splat(simd, values[c as usize]), weights[2].load(simd));
-        let second = A::plus_product(second, Vector::splat(simd, values[d as usize]), weights[3].load(simd));
-        sum = A::plus(A::plus(first, second), sum);
+    let (neighbours, weights) = (neighbours.as_chunks::<FAN>().0, weights.as_chunks::<FAN>().0);
+    let mut sum = gather_four::<A, S>(simd, values, &neighbours[0], &weights[0]);
+    for (neighbours, weights) in neighbours[1..].iter().zip(&weights[1..]) {
+        sum = A::plus(sum, gather_four::<A, S>(simd, values, neighbours, weights));
     }
     sum
+}
+
+/// Four terms are joined before they meet the running sum, so that the next four need not wait for them.
+#[inline(always)]
+fn gather_four<A: Arithmetic + ?Sized, S: Simd>(
+    simd: S,
+    values: &[f64],
+    &[a, b, c, d]: &[u32; FAN],
+    weights: &[Lanes; FAN],
+) -> Vector<S> {
+    let first = A::times(Vector::splat(simd, values[a as usize]), weights[0].load(simd));
+    let first = A::plus_product(first, Vector::splat(simd, values[b as usize]), weights[1].load(simd));
+    let second = A::times(Vector::splat(simd, values[c as usize]), weights[2].load(simd));
+    let second = A::plus_product(second, Vector::splat(simd, values[d as usize]), weights[3].load(simd));
+    A::plus(first, second)
 }
 
 /// Calls `$pass` with a last generic argument `FEW`: 4 or 8 where one vector holds all states, and otherwise 0. With

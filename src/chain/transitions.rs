@@ -27,7 +27,7 @@ pub struct Transitions {
     /// The heaviest log weight, which has been subtracted from all.
     pub(super) shift: f64,
     pub(super) mixing: bool,
-    pub(super) successors: usize,
+    successors: usize,
 }
 
 /// The edges on one side of every state: for each vector of states, the states that any of them is joined to.
@@ -98,6 +98,10 @@ impl Transitions {
         self.shift = if most.is_finite() { most } else { 0.0 };
         incoming.finish(self.shift);
         outgoing.finish(self.shift);
+    }
+
+    pub(super) fn has_one_square_matrix(&self) -> bool {
+        self.successors == self.states() && self.outgoing.log.len() == self.outgoing.neighbours.len()
     }
 
     /// Adds `counts`, which are laid out like the incoming weights, to `totals`, which are laid out like the matrices.

@@ -2,38 +2,41 @@
 
 use fearless_simd::prelude::*;
 
-use super::simd::{LANES, Lanes, flat};
+use super::simd::{LANES, flat};
 use super::{Chain, Grid};
 
 /// Fills `path` from the weights of the best paths into each state. Finding each predecessor again costs less than
 /// recording one for every state on the way forward.
 #[inline(always)]
 pub fn trace_back<S: Simd>(simd: S, chain: Chain, weights: &Grid, path: &mut [usize]) {
-    let last = weights.rows() - 1;
-    let is_plain = chain.stay.is_none() && chain.transitions.successors == weights.states();
-    let mut state = first_greatest(weights.row(last).iter().copied().enumerate()).0;
+    let (last, width, edges) = (weights.rows() - 1, weights.width(), &chain.transitions.outgoing);
+    let is_plain = chain.stay.is_none() && chain.transitions.has_one_square_matrix();
+    let (mut row, mut state) = (last, first_greatest(weights.row(last).iter().copied().enumerate()).0);
+    let before = weights.lanes(0..last);
     path[last] = state;
-    for (row, before) in weights.lanes(0..last).chunks_exact(weights.width()).enumerate().rev() {
-        if !(is_plain && stays(simd, chain, row + 1, state, before)) {
-            state = predecessor(chain, row + 1, state, flat(before));
+    while row > 0 {
+        // Mostly no state is a better predecessor than the state itself, which a few vectors show.
+        if is_plain {
+            let (into_state, stride) = (&edges.log[state..], edges.spans[0].len());
+            let stay = into_state[state / LANES * stride].0[state % LANES];
+            'stay: while row > 0 {
+                let before = &before[(row - 1) * width..][..width];
+                let own = flat(before)[state] + stay;
+                for (at, before) in before.iter().enumerate() {
+                    if (before.load(simd) + into_state[at * stride].load(simd)).simd_gt(own).any_true() {
+                        break 'stay;
+                    }
+                }
+                row -= 1;
+                path[row] = state;
+            }
         }
-        path[row] = state;
-    }
-}
-
-/// Whether no state is a better predecessor of `state` than itself. That is the usual case, and as a predictable
-/// branch it lets the next row's work begin early.
-#[inline(always)]
-fn stays<S: Simd>(simd: S, chain: Chain, row: usize, state: usize, before: &[Lanes]) -> bool {
-    let edges = &chain.transitions.outgoing;
-    let into_state = &edges.log[edges.matrix(row).start + state..];
-    let own = flat(before)[state] + into_state[edges.spans[state / LANES].start].0[state % LANES];
-    for (before, span) in before.iter().zip(&edges.spans) {
-        if (before.load(simd) + into_state[span.start].load(simd)).simd_gt(own).any_true() {
-            return false;
+        if row > 0 {
+            state = predecessor(chain, row, state, weights.row(row - 1));
+            row -= 1;
+            path[row] = state;
         }
     }
-    true
 }
 
 fn predecessor(chain: Chain, row: usize, state: usize, before: &[f64]) -> usize {
