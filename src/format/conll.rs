@@ -30,14 +30,16 @@ impl<'a> Token<'a> {
 
 impl Conll {
     /// Whether `input` looks less like a table than like CoNLL text. A table has commas or semicolons throughout, or a
-    /// first line with one of the `headings`, or rows that begin with a number, unless `numbers_are_tokens`.
+    /// first line with one of the `headings`, or numbers in most rows: under a heading, or unless `numbers_are_tokens`.
     pub fn is_likely(input: &mut Input, headings: &[&str], numbers_are_tokens: bool) -> Result<bool, ReadError> {
         let sample = String::from_utf8_lossy(input.sample(|_| false)?).replace('\r', "\n");
         let lines: Vec<_> = tokens(&sample).take(LINES_TO_JUDGE).map(|(_, token)| token).collect();
-        let mostly = |is: fn(&str) -> bool| 2 * lines.iter().filter(|token| is(token.line)).count() > lines.len();
-        let has_heading = lines.first().is_none_or(|first| first.fields().any(|field| headings.contains(&field)));
-        let has_numbers = mostly(|line| line.trim_start_matches(['-', '"']).starts_with(|c: char| c.is_ascii_digit()));
-        Ok(!has_heading && !mostly(|line| line.contains([',', ';'])) && (numbers_are_tokens || !has_numbers))
+        let Some(&first) = lines.first() else { return Ok(false) };
+        let mostly = |is: fn(Token) -> bool| 2 * lines.iter().filter(|&&token| is(token)).count() > lines.len();
+        let has_number = |token: Token| token.fields().any(|field| field.parse::<f64>().is_ok());
+        let is_numeric = mostly(has_number) && !(numbers_are_tokens && has_number(first));
+        let has_heading = first.fields().any(|field| headings.contains(&field));
+        Ok(!has_heading && !is_numeric && !mostly(|token| token.line.contains([',', ';'])))
     }
 
     /// Reads all of `input`.

@@ -72,7 +72,7 @@ impl Categorical {
         &self.written.probabilities[state]
     }
 
-    /// Where `value` or else [`UNKNOWN`] is listed. A value with no position counts as missing.
+    /// Where `value` or else [`UNKNOWN`] is listed. Unless it is missing, a value with no position has no probability.
     pub fn position(&self, value: f64) -> Option<usize> {
         if value.is_nan() { None } else { self.positions.get(&(value + 0.0).to_bits()).copied().or(self.unknown) }
     }
@@ -113,7 +113,7 @@ impl Emission for Categorical {
         for (row, &value) in rows.iter().enumerate() {
             match self.position(value) {
                 Some(position) => scores.row_mut(row).copy_from_slice(self.logs.row(position)),
-                None => scores.row_mut(row).fill(0.0),
+                None => scores.row_mut(row).fill(if value.is_nan() { 0.0 } else { f64::NEG_INFINITY }),
             }
         }
     }

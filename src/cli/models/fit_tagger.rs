@@ -55,7 +55,9 @@ pub fn run(method: Method, args: &FeatureArgs, search: Option<&SearchArgs>) -> R
     let templates = args.template.as_deref().map(read).transpose()?;
     let data = Dataset::read(&args.data, if templates.is_some() { Want::Symbols } else { Want::Either })?;
     let Some(labels) = &data.labels else {
-        bail!("a tagger needs labels: name their column with --label, or put them last on each line of CoNLL text");
+        bail!(
+            "a tagger needs labels: name their column with --label, or give CoNLL text (--format conll) that has them last"
+        );
     };
     let recipe = if data.has_symbols {
         let templates = templates.unwrap_or_else(|| Template::usual(data.columns.len()));
