@@ -32,7 +32,7 @@ pub fn trace_back<S: Simd>(simd: S, chain: Chain, weights: &Grid, path: &mut [us
             }
         }
         if row > 0 {
-            state = predecessor(chain, row, state, weights.row(row - 1));
+            state = predecessor(chain, row, state, flat(weights.lanes(row - 1..row)));
             row -= 1;
             path[row] = state;
         }

@@ -78,7 +78,11 @@ impl Model {
             Err(_) => serde_json::from_str::<Versioned<()>>(text).map_or(FORMAT, |file| file.format),
         };
         require!(format == FORMAT, "its format is {format}, and this release reads format {FORMAT}");
-        parsed.map(|file| file.model).map_err(|error| Invalid(error.to_string()))
+        parsed.map(|file| file.model).map_err(|error| {
+            // The fields are checked once all are read, so the place of such a fault would be the end of the file.
+            let place = format!(" at line {} column {}", error.line(), error.column());
+            Invalid(if error.is_data() { error.to_string().replace(&place, "") } else { error.to_string() })
+        })
     }
 
     /// Writes a model file.

@@ -71,6 +71,20 @@ fn conll_reads_the_same_however_it_was_saved() {
     }
 }
 
+/// Features are stored as hashes, so this also holds the hash function still.
+#[test]
+fn a_tagger_of_format_1_still_opens() {
+    let scratch = Scratch::new();
+    scratch
+        .write("model.json", include_str!("tagger-format-1.json"))
+        .write("new.txt", "operators\ncheck\nthe\nbackup\n");
+    let tagged = scratch.succeeds("decode model.json new.txt --marginals").0;
+    assert_eq!(
+        tagged.split_whitespace().skip(1).step_by(2).collect::<Vec<_>>(),
+        ["NOUN/0.582968", "VERB/0.613432", "DET/0.552021", "NOUN/0.543712"]
+    );
+}
+
 #[test]
 fn interleaved_sequences_are_gathered() {
     let scratch = Scratch::new();

@@ -65,7 +65,9 @@ fn bigram_templates_weigh_a_word_with_two_labels() {
     let scratch = Scratch::new();
     let sentences =
         ["a/A same/A flip/B", "b/B same/B flip/A", "a/A flip/B flip/A", "b/B flip/A same/A", "a/A flip/B same/B"];
-    scratch.write("train.txt", conll(&sentences.map(|text| (text, 10)))).write("template", "U0:%x[0,0]\nB1:%x[0,0]\n");
+    scratch
+        .write("train.txt", conll(&sentences.map(|text| (text, 10))))
+        .write("template", "# saved on an old Mac\rU0:%x[0,0]\rB1:%x[0,0]\r");
     for method in ["crf", "memm"] {
         scratch.fit(&format!("{method} train.txt --template template"));
         assert_eq!(tags(&scratch, "b flip flip same flip same"), "B A B B A A");
@@ -93,9 +95,9 @@ fn templates_with_one_prefix_share_weights_and_see_the_ends() {
 #[test]
 fn the_cut_off_and_l1_make_the_model_smaller() {
     let scratch = Scratch::new();
-    let rare: String = (0..300).map(|word| format!("the D\nw{word} N\n\n")).collect();
+    let rare: String = (0..300).map(|word| format!("the D\nw{word} {}\n\n", ["N", "N", "V"][word % 3])).collect();
     scratch.write("train.txt", rare);
-    let [whole, cut, sparse] = ["", "--min-count 2", "--l1 0.5"].map(|option| {
+    let [whole, cut, sparse] = ["", "--min-count 2", "--l1 1"].map(|option| {
         let size = scratch.fit(&format!("crf train.txt {option}")).to_string().len();
         assert_eq!(tags(&scratch, "the unseen"), "D N");
         size

@@ -93,6 +93,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     let counts = args.chain.data.label.is_some() || (data.conll.is_some() && args.states.is_none() && init.is_none());
     if let Some(labels) = data.labels.as_ref().filter(|_| counts) {
+        eprintln!("{}", labels.describe());
         let blank = blank(labels.names.len())?.named(labels.names.clone())?.trained_on(labels.column.clone());
         let mut hmm = args.chain.count(&mut training, blank, &labels.rows);
         if is_mixture {

@@ -59,6 +59,7 @@ pub fn run(method: Method, args: &FeatureArgs, search: Option<&SearchArgs>) -> R
             "a tagger needs labels: name their column with --label, or give CoNLL text (--format conll) that has them last"
         );
     };
+    eprintln!("{}", labels.describe());
     let recipe = if data.has_symbols {
         let templates = templates.unwrap_or_else(|| Template::usual(data.columns.len()));
         Recipe::Templates { templates, least: args.min_count }

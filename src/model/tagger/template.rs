@@ -31,6 +31,7 @@ pub struct Template {
 impl Template {
     /// The templates in the text of a file.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, Invalid> {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let lines =
             (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
         let parse = |(number, line): (usize, &str)| {

@@ -15,6 +15,9 @@ pub const MOST_LABELS: usize = 1024;
 /// Training keeps about twenty numbers for each weight: 8 GB at this limit.
 pub const MOST_WEIGHTS: usize = 50_000_000;
 
+/// Most rare features occur where the label is clear anyway, and end with no weight above this. They are dropped.
+const NEGLIGIBLE: f64 = 0.02;
+
 /// Which features to make.
 #[derive(Clone, Debug)]
 pub enum Recipe {
@@ -94,7 +97,7 @@ impl<'a> TaggerTraining<'a> {
             let lbfgs = Lbfgs { l1: self.l1, l2: self.l2, iterations: self.iterations, scales };
             converged = lbfgs.minimise(&mut Likelihood::new(&mut tagger, &examples), report);
         }
-        tagger.compact();
+        tagger.compact(NEGLIGIBLE / self.l2.max(1.0));
         tagger.refresh_shared();
         Ok((tagger, converged))
     }

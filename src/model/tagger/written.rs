@@ -32,12 +32,12 @@ enum Weights {
 }
 
 impl Tagger {
-    /// Rounds the weights as a file will, and drops the features that have none.
-    pub(super) fn compact(&mut self) {
+    /// Rounds the weights of templates as a file will, and drops the features with none above `negligible`.
+    pub(super) fn compact(&mut self, negligible: f64) {
         let Features::Templates { unigrams, bigrams, .. } = &mut self.features else { return };
         let (old, weights) = (&self.layout, flat(&self.weights));
         let sparse = &weights[old.sparse()];
-        let counts = |weights: &[f64]| weights.iter().any(|&weight| weight != 0.0);
+        let counts = |weights: &[f64]| weights.iter().any(|weight| weight.abs() > negligible);
         let features = retain(unigrams, |feature| {
             counts(if feature < old.dense {
                 &weights[old.dense_row(feature)]

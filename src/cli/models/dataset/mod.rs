@@ -119,6 +119,22 @@ impl Dataset {
     }
 }
 
+impl Labels {
+    /// The rarest labels with their rows, among which a misspelt one stands out.
+    pub fn describe(&self) -> String {
+        const MOST_LISTED: usize = 8;
+        let mut counts: Vec<(usize, &String)> = self.names.iter().map(|name| (0, name)).collect();
+        self.rows.iter().for_each(|&label| counts[label].0 += 1);
+        counts.sort();
+        let listed: Vec<_> = counts.iter().take(MOST_LISTED).map(|(rows, name)| format!("{name:?} {rows}")).collect();
+        format!(
+            "rows of {}: {}",
+            if counts.len() > MOST_LISTED { "the rarest labels" } else { "each label" },
+            listed.join(", ")
+        )
+    }
+}
+
 impl Want<'_> {
     fn symbols(self) -> Option<bool> {
         match self {
