@@ -45,7 +45,7 @@ pub enum Fit {
     MarkovChain(fit_hmm::ChainArgs),
     /// A conditional random field: the most accurate tagger
     Crf(fit_tagger::Args),
-    /// A maximum-entropy Markov model: quicker to train than a CRF
+    /// A maximum-entropy Markov model, which judges each label given the last
     Memm(fit_tagger::Args),
     /// Maximum entropy (logistic regression), which labels each row alone
     Maxent(fit_tagger::Args),
