@@ -163,15 +163,14 @@ impl Daemon {
 
     /// One line on what the daemon is doing, or on what keeps it from that.
     pub fn status(&self) -> String {
+        let troubles = self.troubles();
+        if !troubles.is_empty() {
+            return format!("not ready: {:.400}", troubles.join("; "));
+        }
         let (streams, mut keys) = (self.shared.streams(), 0);
         streams.iter().for_each(|stream| stream.each_engine(|engine| keys += engine.keys().len() as u64));
-        match self.troubles().first() {
-            Some(trouble) => format!("not ready: {trouble}"),
-            None => {
-                let (keys, streams) = (counted(keys, "key"), counted(streams.len() as u64, "stream"));
-                format!("watching {keys} in {streams}; see http://{}/", self.address)
-            }
-        }
+        let (keys, streams) = (counted(keys, "key"), counted(streams.len() as u64, "stream"));
+        format!("watching {keys} in {streams}; see http://{}/", self.address)
     }
 
     /// The longest that any worker has shown no sign of life. Waiting for a broker counts as life.
