@@ -28,7 +28,7 @@ use state::State;
 
 /// How often the delivered position is saved. A crash repeats about this much output.
 pub const MARK_INTERVAL: Duration = Duration::from_secs(1);
-/// Detecting and sending take turns by so many rows, which keeps the code and locks of each in the cache.
+/// While rows are waiting, their records are sent and the clock is read once in so many.
 const BURST_ROWS: u64 = 64;
 /// Writing a key costs about as much as ten rows, so checkpoints take a few percent of the work.
 const ROWS_A_KEY_BETWEEN_CHECKPOINTS: u64 = 200;
