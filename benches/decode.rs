@@ -49,11 +49,11 @@ fn main() {
     }
     for (name, header, template) in TABLES {
         let mark = if header.contains(';') { "," } else { "." };
-        let file: &str = format!("{header}\n{}", lines(template).join("\n").replace('.', mark)).leak();
+        let file = format!("{header}\n{}", lines(template).join("\n").replace('.', mark));
         let layout =
             Layout { key: header.contains("host").then(|| "host".into()).into_iter().collect(), ..Layout::default() };
         measure(name, file.len(), || {
-            let (mut reader, mut rows) = (FileReader::new(Input::from_bytes(file), &layout).unwrap(), 0);
+            let (mut reader, mut rows) = (FileReader::new(Input::from_bytes(&file), &layout).unwrap(), 0);
             while reader.read_some(|_, row| rows += usize::from(black_box(row).is_ok())).unwrap() {}
             rows
         });

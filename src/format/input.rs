@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, RecvTimeoutError};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
@@ -69,17 +69,15 @@ impl Input {
     }
 
     /// The contents of a file.
-    pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Self {
-        Self::start(io::Cursor::new(bytes), false, false)
+    pub fn from_bytes(bytes: impl AsRef<[u8]>) -> Self {
+        let (sender, chunks) = crossbeam_channel::unbounded();
+        send_chunks(bytes.as_ref(), false, sender);
+        Self { chunks, buffer: Vec::new(), consumed: 0, ended: false, may_be_live: false }
     }
 
     fn start(source: impl Read + Send + 'static, may_be_live: bool, is_raw: bool) -> Self {
         let (sender, chunks) = crossbeam_channel::bounded(4);
-        std::thread::spawn(move || {
-            if let Err(error) = read_chunks(source, is_raw, |chunk| sender.send(Ok(chunk)).is_ok()) {
-                sender.send(Err(error)).ok();
-            }
-        });
+        std::thread::spawn(move || send_chunks(source, is_raw, sender));
         Self { chunks, buffer: Vec::new(), consumed: 0, ended: false, may_be_live }
     }
 
@@ -130,6 +128,12 @@ impl Input {
         self.ended = chunk.is_none();
         self.buffer.extend_from_slice(chunk.transpose()?.as_deref().unwrap_or(b"\n"));
         Ok(())
+    }
+}
+
+fn send_chunks(source: impl Read, is_raw: bool, sender: Sender<io::Result<Vec<u8>>>) {
+    if let Err(error) = read_chunks(source, is_raw, |chunk| sender.send(Ok(chunk)).is_ok()) {
+        sender.send(Err(error)).ok();
     }
 }
 

@@ -3,6 +3,7 @@
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
 
 use crate::rows::{decode, gzip, layout, read_file};
 
@@ -34,10 +35,10 @@ const PIECES: [&str; 24] = [
 ];
 
 /// Gives `read` damaged copies of the samples. It returns how many rows it saw, so that we know that it got far.
-fn mutate(samples: &[&[u8]], by_default: usize, read: impl Fn(&[u8]) -> usize) {
+fn mutate(samples: &[&[u8]], by_default: usize, read: impl Fn(&[u8]) -> usize + Sync) {
     let count = std::env::var("REGIMED_MUTATIONS").map_or(by_default, |count| count.parse().unwrap());
-    let (mut random, mut rows) = (StdRng::seed_from_u64(1), 0);
-    for _ in 0..count {
+    let one = |seed: usize| {
+        let mut random = StdRng::seed_from_u64(seed as u64);
         let mut bytes = samples.choose(&mut random).unwrap().to_vec();
         for _ in 0..random.random_range(1..5) {
             let from = random.random_range(0..=bytes.len());
@@ -50,8 +51,9 @@ fn mutate(samples: &[&[u8]], by_default: usize, read: impl Fn(&[u8]) -> usize) {
             bytes.splice(from..to, insert);
         }
         let read = std::panic::AssertUnwindSafe(|| read(&bytes));
-        rows += std::panic::catch_unwind(read).unwrap_or_else(|_| panic!("on {}", bytes.escape_ascii()));
-    }
+        std::panic::catch_unwind(read).unwrap_or_else(|_| panic!("on {}", bytes.escape_ascii()))
+    };
+    let rows: usize = (0..count).into_par_iter().map(one).sum();
     assert!(rows > count / 2, "only {rows} rows came of {count} inputs");
 }
 

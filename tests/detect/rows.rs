@@ -39,7 +39,7 @@ pub fn decode(layout: &Layout, payload: impl AsRef<[u8]>) -> Vec<String> {
 }
 
 pub fn read_file(layout: &Layout, contents: impl AsRef<[u8]>) -> Result<Vec<String>, ReadError> {
-    let mut reader = FileReader::new(Input::from_bytes(contents.as_ref().to_vec()), layout)?;
+    let mut reader = FileReader::new(Input::from_bytes(contents), layout)?;
     let mut rows = Vec::new();
     while reader.read_some(|line, row| rows.push(show_outcome(line, row)))? {}
     Ok(rows.into_iter().chain(reader.warning()).collect())
