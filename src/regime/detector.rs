@@ -106,7 +106,7 @@ impl Detector {
         reading.posterior.clear();
         let step = match &mut self.method {
             Method::Taught(learner) => {
-                let step = is_ready.then(|| learner.step(seen, &settings.rules(), taught));
+                let step = is_ready.then(|| learner.step(seen, &settings.rules(columns.len()), taught));
                 learner.beliefs(|regime, belief| add_belief(&mut reading.posterior, regime, belief));
                 reading.model_version = learner.version();
                 step

@@ -6,6 +6,8 @@ use crate::data::{ColumnChange, rounded};
 const LISTED_SHARE: f64 = 0.02;
 const MENTIONED_SHARE: f64 = 0.15;
 const MOST_MENTIONED: usize = 3;
+/// The persistence above which a column drifts.
+const DRIFTING: f64 = 0.95;
 
 /// What one column looks like in one regime.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,10 +51,13 @@ fn distances(old: &Profile, new: &Profile) -> [(Aspect, f64); 4] {
     let [narrow, wide] = [old.spread.min(new.spread), old.spread.max(new.spread)].map(|spread| spread.max(least));
     let apart = |a: f64, b: f64| 0.5 * (b.clamp(-0.95, 0.95).atanh() - a.clamp(-0.95, 0.95).atanh()).powi(2);
     let correlation = old.correlation.zip(new.correlation).map_or(0.0, |(old, new)| apart(old.1, new.1));
+    // The spread of a drifting column only says how long it has been watched, and a nearly flat one has no rhythm.
+    let drifts = old.persistence.min(new.persistence) > DRIFTING;
+    let rhythm = if wide < 3.0 * narrow { 0.5 * apart(old.persistence, new.persistence) } else { 0.0 };
     [
         (Aspect::Level, gap * gap / (narrow * narrow + wide * wide)),
-        (Aspect::Spread, (0.5 * (wide / narrow + narrow / wide)).ln()),
-        (Aspect::Rhythm, 0.5 * apart(old.persistence, new.persistence)),
+        (Aspect::Spread, if drifts { 0.1 } else { 1.0 } * (0.5 * (wide / narrow + narrow / wide)).ln()),
+        (Aspect::Rhythm, rhythm),
         (Aspect::Correlation, correlation),
     ]
     .map(|(aspect, distance)| (aspect, if distance.is_finite() { distance } else { 0.0 }))

@@ -33,7 +33,14 @@ pub fn hindsight(
     if settings.is_textbook() {
         run(textbook::Hindsight::new(settings, columns, lens.width()), lens, (settings, columns), stamps, values, emit);
     } else {
-        run(taught::Hindsight::new(lens.width(), settings.rules()), lens, (settings, columns), stamps, values, emit);
+        run(
+            taught::Hindsight::new(lens.width(), settings.rules(columns.len())),
+            lens,
+            (settings, columns),
+            stamps,
+            values,
+            emit,
+        );
     }
 }
 

@@ -15,7 +15,7 @@ use crate::model::{FileError, Model};
 
 /// The default `min_stay`: in rows, and with a window in hops, of which three make its length.
 const MIN_STAY: u64 = 32;
-const MIN_STAY_HOPS: u64 = 8;
+const MIN_STAY_HOPS: u64 = 6;
 const LEARN_FOR: SignedDuration = SignedDuration::from_hours(24);
 
 /// Detector settings as a user writes them. All are optional.
@@ -225,14 +225,18 @@ impl Settings {
     }
 
     #[inline]
-    pub(super) fn rules(&self) -> Rules {
+    pub(super) fn rules(&self, columns: usize) -> Rules {
         let rows = self.options.min_stay.map(u64::from);
+        let strictness = Strictness::of(self.options.sensitivity.unwrap_or_default());
+        let (strictness, min_stay) = match self.window() {
+            None => (strictness.for_columns(columns), rows.unwrap_or(MIN_STAY)),
+            Some(length) => {
+                (strictness.for_window(), rows.map_or(MIN_STAY_HOPS, |rows| (rows * HOPS).div_ceil(length)))
+            }
+        };
         Rules {
-            strictness: Strictness::of(self.options.sensitivity.unwrap_or_default()),
-            min_stay: match self.window() {
-                None => rows.unwrap_or(MIN_STAY),
-                Some(length) => rows.map_or(MIN_STAY_HOPS, |rows| (rows * HOPS).div_ceil(length)),
-            },
+            strictness,
+            min_stay,
             min_change: self.options.min_change.unwrap_or(0.0),
             refits: true,
             most_states: MOST_STATES,

@@ -24,6 +24,37 @@ pub struct Announcement {
     pub novel: bool,
 }
 
+/// The present visit of a leader that is not the founder of the announced regime.
+struct Visit {
+    standing: Standing,
+    /// The other regime that the leader counts towards, if any.
+    known: Option<u32>,
+    since: u64,
+    /// The rows from `since` on, and those of them that are the leader's own.
+    rows: u64,
+    own_rows: u64,
+}
+
+impl Visit {
+    /// Whether it has lasted long enough to be judged.
+    fn is_due(&self, rules: &Rules) -> bool {
+        let Self { standing, known, rows, own_rows, .. } = self;
+        let own_needed = if standing.is_passage() {
+            rules.min_stay
+        } else if known.is_some() && !standing.is_founder() {
+            // The guests of another regime may take turns.
+            0
+        } else if standing.flickers {
+            rules.min_stay / 2
+        } else {
+            rules.strictness.least_rows
+        };
+        let has_settled = known.is_none() && *rows > SETTLED_ROWS.max(rules.min_stay);
+        standing.proven
+            || (*own_rows >= own_needed && *rows >= standing.patience.max(rules.strictness.least_rows) && !has_settled)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Announcer {
     /// The stays that reach into the ring, and at least the last two. The last is the announced one.
@@ -45,6 +76,10 @@ impl Announcer {
         self.stays[self.stays.len() - 1]
     }
 
+    pub fn previous(&self) -> Stay {
+        self.stays[self.stays.len() - 2]
+    }
+
     /// The number under which users see a state's belief.
     #[inline]
     pub fn shown_as(&self, state: &State) -> u32 {
@@ -63,105 +98,106 @@ impl Announcer {
     #[inline]
     pub fn review(&mut self, hmm: &mut Hmm, rows: Rows, rules: &Rules, values: &mut Vec<f64>) -> Option<Announcement> {
         let leader = hmm.leader();
+        let visit = self.visit(hmm, leader, rows).filter(|visit| visit.is_due(rules))?;
+        let old_state = self.spokesman(hmm, leader);
+        if is_large(&hmm.states[old_state], &hmm.states[leader], rules.min_change)
+            && (visit.standing.proven || self.looks_different(&visit, hmm, rows, rules, values))
+        {
+            return self.announce(&visit, hmm, leader, old_state, rules);
+        }
+        // Judging is costly, so each failure buys a longer wait.
+        let standing = &mut hmm.states[leader].standing;
+        standing.patience = visit.rows + visit.rows / 5 + 1;
+        if visit.known.is_some() && visit.rows < rules.longest_wait() {
+            standing.patience = standing.patience.min(rules.longest_wait());
+        }
+        standing.proven = false;
+        standing.regime.get_or_insert(self.home);
+        None
+    }
+
+    #[inline]
+    fn visit(&mut self, hmm: &Hmm, leader: usize, rows: Rows) -> Option<Visit> {
         let State { belief, entered, standing, .. } = hmm.states[leader];
         if belief < ARRIVED {
             return None;
         }
-        let is_home = standing.regime == Some(self.home);
-        self.away = if is_home { None } else { self.away.or(Some(entered)) };
-        if is_home && standing.is_founder() {
+        let is_home = |standing: &Standing| standing.regime == Some(self.home);
+        self.away = if is_home(&standing) { None } else { self.away.or(Some(entered)) };
+        if is_home(&standing) && standing.is_founder() {
             return None;
         }
-        let rivals = hmm.states.iter().enumerate().filter(|&(at, _)| at != leader).map(|(_, state)| state);
-        let kept: f64 = rivals.filter(|state| state.standing.regime == Some(self.home)).map(|state| state.belief).sum();
-        if kept > LEFT {
+        let rivals = hmm.states.iter().enumerate().filter(|(at, state)| *at != leader && is_home(&state.standing));
+        if rivals.map(|(_, state)| state.belief).sum::<f64>() > LEFT {
             return None;
         }
-        self.judge(hmm, leader, rows, rules, values)
+        let known = standing.regime.filter(|&regime| regime != self.home);
+        let since = known.and(self.away).unwrap_or(entered).max(self.announced().since + 1).min(rows.end() - 1);
+        Some(Visit { standing, known, since, rows: rows.end() - since, own_rows: rows.end() - entered })
     }
 
-    /// Judges the visit of a leader that is not the founder of the announced regime.
-    fn judge(
+    fn looks_different(&self, visit: &Visit, hmm: &Hmm, rows: Rows, rules: &Rules, values: &mut Vec<f64>) -> bool {
+        let (previous, present, strictness) = (self.previous(), self.announced(), &rules.strictness);
+        let mut past = rows.between(present.since, visit.since);
+        let is_flapping = visit.known == Some(previous.regime)
+            && present.since - previous.since < rules.min_stay
+            && visit.since - present.since < FLICKER_GAP * rules.min_stay;
+        if visit.known.is_some() && visit.rows >= rules.longest_wait() {
+            return true;
+        } else if is_flapping {
+            // The last brief visit is then part of the past, and this one must outdo it.
+            past = rows.between(previous.since, visit.since);
+        } else if visit.known.is_some()
+            && visit.standing.is_founder()
+            && 2 * (visit.since - present.since) < rules.min_stay
+        {
+            // The end of a brief incident, which has too few rows to stand out from.
+            return true;
+        } else if visit.since - present.since < rules.longest_wait() {
+            let earlier = self.stays.windows(2).filter(|pair| pair[0].regime == present.regime);
+            past = earlier
+                .map(|pair| rows.between(pair[0].since, pair[1].since))
+                .chain([past])
+                .max_by_key(|past| past.len())
+                .unwrap_or(past);
+        }
+        let is_trusted = visit.known.is_some() && !(visit.standing.flickers && visit.standing.is_founder());
+        let times = if is_trusted { strictness.known_contrast } else { strictness.new_contrast };
+        let times = times * (1.0 + strictness.short_past / past.len() as f64);
+        stands_out(past, rows.from(visit.since), &hmm.columns, times, values)
+    }
+
+    fn announce(
         &mut self,
+        visit: &Visit,
         hmm: &mut Hmm,
-        leader: usize,
-        rows: Rows,
+        state: usize,
+        old_state: usize,
         rules: &Rules,
-        values: &mut Vec<f64>,
     ) -> Option<Announcement> {
-        let State { entered, standing, .. } = hmm.states[leader];
-        let known = standing.regime.filter(|&regime| regime != self.home);
-        let start = if known.is_some() { self.away.unwrap_or(entered) } else { entered };
-        let since = start.max(self.announced().since + 1).min(rows.end() - 1);
-        let run = rows.end() - since;
-        let is_due = match known {
-            Some(_) if standing.is_founder() => rows.end() - entered >= rules.strictness.least_rows,
-            Some(_) => true,
-            None => run <= SETTLED_ROWS.max(rules.min_stay) && (!standing.flickers || 2 * run >= rules.min_stay),
-        };
-        let is_due = standing.proven || (is_due && run >= standing.patience.max(rules.strictness.least_rows));
-        if !is_due {
-            return None;
-        }
-
-        let old_state = self.spokesman(hmm, leader);
-        let looks_different = standing.proven || self.looks_different(hmm, &standing, rows, since, rules, values);
-        if !(looks_different && is_large(&hmm.states[old_state], &hmm.states[leader], rules.min_change)) {
-            // Judging is costly, so each failure buys a longer wait.
-            let standing = &mut hmm.states[leader].standing;
-            standing.patience = run + run / 5 + 1;
-            standing.proven = false;
-            standing.regime.get_or_insert(self.home);
-            if known.is_some() && run < rules.longest_wait() {
-                standing.patience = standing.patience.min(rules.longest_wait());
-            }
-            return None;
-        }
-
-        let novel = known.is_none() && standing.own.is_none();
-        let regime = known.unwrap_or_else(|| self.found(&mut hmm.states[leader]));
+        let regime = visit.known.unwrap_or_else(|| self.found(&mut hmm.states[state]));
         hmm.states.iter_mut().for_each(|state| state.standing.patience = 0);
         (self.home, self.away) = (regime, None);
-        if regime == self.announced().regime {
+        let ended = self.announced();
+        if regime == ended.regime {
             return None;
         }
-        let stay = Stay { since, regime };
-        self.stays.push(stay);
-        let old = self.stays.iter().rposition(|stay| stay.since + (RING_ROWS as u64) < since).unwrap_or(0);
-        self.stays.drain(..old.min(self.stays.len() - 2));
-        Some(Announcement { state: leader, old_state, stay, novel })
-    }
+        let was_passage = visit.since - ended.since < rules.min_stay && regime != self.previous().regime;
+        let passages = &mut hmm.states[old_state].standing.passages;
+        *passages = if was_passage { passages.saturating_add(1) } else { 0 };
 
-    fn looks_different(
-        &self,
-        hmm: &Hmm,
-        target: &Standing,
-        rows: Rows,
-        since: u64,
-        rules: &Rules,
-        values: &mut Vec<f64>,
-    ) -> bool {
-        let known = target.regime.filter(|&regime| regime != self.home);
-        let (previous, present) = (self.stays[self.stays.len() - 2], self.announced());
-        // Going straight back to a regime that was only briefly visited is flapping: then that visit is part of the past.
-        let is_flapping = known == Some(previous.regime)
-            && present.since - previous.since < rules.min_stay
-            && since - present.since < FLICKER_GAP * rules.min_stay;
-        let from = if is_flapping { previous.since } else { present.since };
-        let times = match known {
-            None => rules.strictness.new_contrast,
-            Some(_) if rows.end() - since >= rules.longest_wait() => return true,
-            Some(_) if target.is_founder() && !is_flapping && 2 * (since - from) < rules.min_stay => return true,
-            Some(_) => rules.strictness.known_contrast,
-        };
-        stands_out(rows.between(from, since), rows.from(since), &hmm.columns, times, values)
+        let stay = Stay { since: visit.since, regime };
+        self.stays.push(stay);
+        let old = self.stays.iter().rposition(|old| old.since + (RING_ROWS as u64) < stay.since).unwrap_or(0);
+        self.stays.drain(..old.min(self.stays.len() - 2));
+        Some(Announcement { state, old_state, stay, novel: visit.known.is_none() && visit.standing.own.is_none() })
     }
 
     /// The state that best describes the announced regime.
     fn spokesman(&self, hmm: &Hmm, leader: usize) -> usize {
         let rank = |&at: &usize| {
             let State { standing, last_seen, .. } = &hmm.states[at];
-            (at != leader, standing.regime == Some(self.home), !standing.flickers, *last_seen)
+            (at != leader, standing.regime == Some(self.home), standing.is_founder(), *last_seen)
         };
         (0..hmm.states.len()).max_by_key(rank).unwrap_or(leader)
     }

@@ -7,8 +7,6 @@ use crate::model::Em;
 
 /// The belief that the candidates need together.
 const PROVEN: f64 = 0.99;
-/// The rows that the best of them needs. Anything shorter is a burst, and the filter rides it out.
-const BIRTH_ROWS: u64 = 8;
 /// A newborn's first rows were picked for being alike, so its spread is guessed so many times wider than theirs.
 const CAUTION: f64 = 3.0;
 /// In the columns that did not change, a newborn inherits so many of its parent's rows.
@@ -17,9 +15,9 @@ const INHERITED_ROWS: f64 = 30.0;
 impl Hmm {
     /// Whether a candidate has proved itself by the row `now`.
     #[inline]
-    pub fn is_birth_due(&self, now: u64) -> bool {
+    pub fn is_birth_due(&self, now: u64, birth_rows: u64) -> bool {
         self.candidates.belief() > PROVEN
-            && self.candidates.best().is_some_and(|best| now + 1 - best.entered >= BIRTH_ROWS)
+            && self.candidates.best().is_some_and(|best| now + 1 - best.entered >= birth_rows)
     }
 }
 

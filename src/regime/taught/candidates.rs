@@ -5,9 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::column::Column;
 use super::predictor::Predictor;
 
-/// A candidate's density in each column that it changes is multiplied by this. Real series are never exactly
-/// stationary, so a difference must be large enough to matter and not only significant.
-const HANDICAP: f64 = 0.9;
 /// Until a candidate has so many rows it cannot tell a spike from its own spread, and learns from all alike.
 const TRUSTING_ROWS: f64 = 6.0;
 /// What has not been proved in so many rows is too faint for the filter, and is left to the refit's split.
@@ -36,13 +33,21 @@ pub struct Candidate {
 impl Candidate {
     /// Scores and learns one column's value, given the parent's density for it. A missing value scores 1.
     #[inline]
-    pub fn observe(&mut self, index: usize, column: &Column, floor: f64, value: f64, parent_density: f64) -> f64 {
+    pub fn observe(
+        &mut self,
+        index: usize,
+        column: &Column,
+        floor: f64,
+        value: f64,
+        parent_density: f64,
+        handicap: f64,
+    ) -> f64 {
         let partner = column.partner.map_or(0.0, |partner| self.trials[partner].predictor.lags.innovation);
         let Trial { predictor, changed } = &mut self.trials[index];
         let forecast = predictor.forecast(partner, floor);
         let mut density = 1.0;
         if !value.is_nan() {
-            density = weigh(changed, HANDICAP * forecast.density(value), parent_density);
+            density = weigh(changed, handicap * forecast.density(value), parent_density);
             let weight = if predictor.rows < TRUSTING_ROWS { forecast.trust } else { forecast.weight(value) };
             predictor.learn(&forecast.inputs, value, weight);
         }

@@ -5,16 +5,16 @@ use serde::{Deserialize, Serialize};
 use super::ring::Rows;
 
 /// A column is scored once it has moved and has more than so many values.
-const WARM_UP_ROWS: u64 = 8;
+const WARM_UP_ROWS: u64 = 12;
 /// Detail below this part of the recent range is invisible on a chart, and so is no regime.
 const VISIBLE: f64 = 0.025;
 /// This part of the values at each end is left out of the range, so that spikes do not stretch it.
 const RANGE_TRIM: f64 = 0.03;
 /// At each refit a wide range that has passed fades by this factor, and to at most so many times the present one.
-const RANGE_FADE: f64 = 0.8;
+const RANGE_FADE: f64 = 0.95;
 const MOST_OLD_RANGE: f64 = 16.0;
 /// The spread that rounding stands for, in steps. Without it each repeated value would become a state.
-const ROUNDING_SPREAD: f64 = 0.35;
+const ROUNDING_SPREAD: f64 = 0.3;
 /// A rounding step that is not seen again is forgotten in about so many rows.
 const STEP_ROWS: f64 = 500.0;
 /// Keeps a squared distance over the floor finite, for values up to 1e100.
@@ -100,7 +100,9 @@ impl Column {
 
 /// Reorders `values`, of which there must be some.
 pub fn median(values: &mut [f64]) -> f64 {
-    *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
+    let is_even = values.len().is_multiple_of(2);
+    let (lower, &mut middle, _) = values.select_nth_unstable_by(values.len() / 2, f64::total_cmp);
+    if is_even { middle.midpoint(lower.iter().copied().fold(f64::MIN, f64::max)) } else { middle }
 }
 
 fn trimmed_range(values: &mut [f64]) -> f64 {

@@ -15,8 +15,6 @@ const LONGEST_STRETCH: usize = 64;
 const SPIKE: f64 = 1.5;
 /// How much an excursion the other way counts.
 const OPPOSITE: f64 = 0.5;
-/// A past of only so many rows has shown about half of what it can do.
-const SHORT_PAST: f64 = 12.0;
 
 #[derive(Clone, Copy)]
 enum Aspect {
@@ -83,5 +81,5 @@ fn reach(past: &mut [f64], usual: f64, latest: f64, run_length: usize) -> f64 {
         sum += joined - left;
         furthest = furthest.max(sum.max(-OPPOSITE * sum));
     }
-    furthest / width as f64 * (1.0 + SHORT_PAST / past.len() as f64)
+    furthest / width as f64
 }

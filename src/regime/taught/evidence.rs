@@ -13,6 +13,17 @@ const VALUE: usize = INPUTS;
 /// Keeps the solution finite where inputs are exact copies of one another, as on a straight line.
 const LEAST_RIDGE: f64 = 1e-9;
 
+/// A weight and a row.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample(f64, [f64; SIZE]);
+
+impl Sample {
+    #[inline]
+    pub fn new(weight: f64, &[last, difference, slow, partner]: &Inputs, value: f64) -> Self {
+        Self(weight + f64::MIN_POSITIVE, [last, difference, slow, partner, value])
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Evidence(Moments);
 
@@ -33,9 +44,27 @@ impl Evidence {
         self.0.weight()
     }
 
-    #[inline]
-    pub fn add(&mut self, &[last, difference, slow, partner]: &Inputs, value: f64, weight: f64) {
-        self.0.add(weight, &[last, difference, slow, partner, value]);
+    /// Adds a batch of rows. Two passes of fixed size are several times faster than adding one row at a time.
+    pub fn add(&mut self, samples: &[Sample]) {
+        let Some(&Sample(_, origin)) = samples.first() else { return };
+        let (mut rows, mut sums) = (0.0, [0.0; SIZE]);
+        for Sample(weight, row) in samples {
+            rows += weight;
+            sums = from_fn(|i| sums[i] + weight * (row[i] - origin[i]));
+        }
+        let mean: [f64; SIZE] = from_fn(|i| origin[i] + sums[i] / rows);
+        let mut scatter = [0.0; SIZE * (SIZE + 1) / 2];
+        for Sample(weight, row) in samples {
+            let gaps: [f64; SIZE] = from_fn(|i| row[i] - mean[i]);
+            let mut entry = 0;
+            for i in 0..SIZE {
+                for j in 0..=i {
+                    scatter[entry] += weight * gaps[i] * gaps[j];
+                    entry += 1;
+                }
+            }
+        }
+        self.0.add_group(rows, &mean, &scatter);
     }
 
     pub fn merge(&mut self, other: &Self) {

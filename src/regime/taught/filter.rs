@@ -6,18 +6,16 @@
 use super::candidates::{Trial, weigh};
 use super::hmm::{Hmm, LEAVE, awake};
 use super::predictor::Forecast;
-use super::student;
+use super::{Strictness, student};
 
-/// In the belief, no hypothesis scores less than this part of the best on one row, so that a spike proves nothing.
-const CLIP: f64 = 0.015;
 /// The level of a newcomer is vague: its scale is so many times the variance of its parent.
 const VAGUENESS: f64 = 9.0;
 /// How many columns a new state is expected to change, beforehand.
-const CHANGED_COLUMNS: f64 = 0.5;
+const CHANGED_COLUMNS: f64 = 0.75;
 /// A state learns from a row between refits only if it is so sure that the row is its own.
 const SURE: f64 = 0.9;
 /// A candidate that has fallen to this part of a newcomer's belief is dropped.
-const HOPELESS: f64 = 0.001;
+const HOPELESS: f64 = 0.02;
 
 #[derive(Clone, Copy, Debug)]
 struct Hypothesis {
@@ -51,19 +49,20 @@ pub struct Fit {
 }
 
 impl Hmm {
-    /// Takes the row with index `now`. `birth` is the chance that a new state begins at it.
-    pub fn filter(&mut self, row: &[f64], now: u64, birth: f64, scratch: &mut Scratch) -> Fit {
+    /// Takes the row with index `now`.
+    pub fn filter(&mut self, row: &[f64], now: u64, strictness: &Strictness, scratch: &mut Scratch) -> Fit {
+        let &Strictness { birth, clip, handicap, .. } = strictness;
         let leader = self.leader();
         let mut fit = Fit { confidence: self.states[leader].belief, ..Fit::default() };
         self.set_priors(birth, &mut scratch.hypotheses);
-        let best_density = self.score(row, leader, &mut fit, scratch);
+        let best_density = self.score(row, leader, handicap, &mut fit, scratch);
 
         let hypotheses = &mut scratch.hypotheses;
         let (mut total, mut evidence, mut clipped) = (0.0, 0.0, 0.0);
         for Hypothesis { prior, score } in hypotheses.iter_mut() {
             total += *prior;
             evidence += *prior * *score;
-            *score = score.max(CLIP);
+            *score = score.max(clip);
             clipped += *prior * *score;
         }
         fit.log_likelihood += (best_density * evidence / total).ln();
@@ -102,7 +101,7 @@ impl Hmm {
     }
 
     /// Scores every hypothesis and moves all lags on. Returns the part of the best density that is not yet in `fit`.
-    fn score(&mut self, row: &[f64], leader: usize, fit: &mut Fit, scratch: &mut Scratch) -> f64 {
+    fn score(&mut self, row: &[f64], leader: usize, handicap: f64, fit: &mut Fit, scratch: &mut Scratch) -> f64 {
         let Scratch { hypotheses, forecasts, densities, changed } = scratch;
         let known = self.states.len();
         let width = awake(&self.columns).count();
@@ -122,14 +121,15 @@ impl Hmm {
                 if !value.is_nan() {
                     densities[at] = forecast.density(value);
                     hypotheses[at].score *= densities[at];
-                    hypotheses[known + at].score *= predictor.entry_density(value, floor);
+                    hypotheses[known + at].score *= predictor.entry(floor).density(value);
                 }
                 predictor.lags = predictor.advanced(&predictor.lags, &forecast, value, floor);
                 forecasts[at] = forecast;
             }
             let (newcomer, rest) = hypotheses.split_last_mut().expect("the newcomer is always there");
             for (candidate, hypothesis) in self.candidates.0.iter_mut().zip(&mut rest[2 * known..]) {
-                hypothesis.score *= candidate.observe(index, column, floor, value, densities[candidate.parent]);
+                hypothesis.score *=
+                    candidate.observe(index, column, floor, value, densities[candidate.parent], handicap);
             }
             if value.is_nan() {
                 continue;

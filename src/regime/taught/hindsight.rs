@@ -1,6 +1,8 @@
 //! Labels a whole series again, with every state that the online pass found and with the rows after each row known.
 
-use super::announcer::is_large;
+use std::ops::Range;
+
+use super::announcer::{Announcer, is_large};
 use super::hmm::Hmm;
 use super::profiles::NEARBY_ROWS;
 use super::refit::Refit;
@@ -16,6 +18,7 @@ const MOST_STATES: usize = 48;
 /// The series is relabelled in blocks, which bounds the memory of the smoother. Each also reads a margin on both sides.
 const BLOCK_ROWS: u64 = 16_384;
 const MARGIN_ROWS: u64 = 128;
+/// Baum-Welch stops after so many rounds, or when a round gains less than a nat.
 const ITERATIONS: usize = 6;
 
 /// An online pass that keeps its rows.
@@ -24,6 +27,18 @@ pub struct Hindsight {
     rules: Rules,
     values: Vec<f64>,
     scratch: Scratch,
+}
+
+/// Consecutive rows of one regime, and the state in which they begin.
+struct Stretch {
+    rows: Range<u64>,
+    state: usize,
+}
+
+impl Stretch {
+    fn len(&self) -> u64 {
+        self.rows.end - self.rows.start
+    }
 }
 
 impl Hindsight {
@@ -52,81 +67,107 @@ impl Pass for Hindsight {
     fn relabel(self, mut emit: impl FnMut(Label)) {
         let Self { learner: Learner { mut hmm, mut announcer, .. }, rules, values, mut scratch } = self;
         let all = Rows { start: 0, width: hmm.columns.len(), values: &values };
-        let mut labeller = Labeller { order: Vec::new(), spokesman: 0, beliefs: Vec::new() };
+        let (mut numbering, mut beliefs) = (Numbering::default(), Vec::new());
         hmm.candidates.clear();
         for start in (0..all.end()).step_by(BLOCK_ROWS as usize) {
             let rows = all.between(start.saturating_sub(MARGIN_ROWS), start + BLOCK_ROWS + MARGIN_ROWS);
-            hmm.states.iter_mut().for_each(|state| (state.last_seen, state.entered) = (all.end(), 0));
-            let mut refit = Refit { hmm: &mut hmm, rows, scratch: &mut scratch.refit };
-            refit.improve(ITERATIONS, 1.0);
-            for state in 0..refit.hmm.states.len().min(MOST_STATES) {
-                if refit.split(state) {
-                    refit.maximise();
-                    refit.improve(ITERATIONS, 1.0);
-                    announcer.found(refit.hmm.states.last_mut().expect("a state has just been added"));
-                }
-            }
-            refit.maximise();
-            while start == 0 && refit.merge_twins(&mut announcer.home) {}
-            refit.expect();
-            regroup(&mut refit.hmm.states, &refit.scratch.path, rules.min_stay, announcer.home);
-
-            let mut index = rows.start;
-            for stay in scratch.refit.path.chunk_by(|a, b| a == b) {
-                let (state, end) = (stay[0], index + stay.len() as u64);
-                for index in index.max(start)..end.min(start + BLOCK_ROWS) {
-                    let switch = labeller.enter(&hmm, state, all, index, end, &rules);
+            fit_block(Refit { hmm: &mut hmm, rows, scratch: &mut scratch.refit }, &mut announcer, &rules);
+            for stretch in stretches(stays(&scratch.refit.path, rows.start), &hmm, &rules) {
+                let own = stretch.rows.start.max(start)..stretch.rows.end.min(start + BLOCK_ROWS);
+                let mut switch = (!own.is_empty()).then(|| numbering.enter(&hmm, stretch.state, all, &own)).flatten();
+                for index in own {
                     let shares = &scratch.refit.shares[(index - rows.start) as usize * hmm.states.len()..];
-                    labeller.beliefs.clear();
-                    for (at, share) in shares[..hmm.states.len()].iter().enumerate() {
-                        let number = labeller.shown_as(&hmm, at);
-                        labeller.beliefs.push((number, share.stayed + share.entered));
-                    }
-                    emit(Label { switch, beliefs: &labeller.beliefs });
+                    beliefs.clear();
+                    beliefs.extend(hmm.states.iter().zip(shares).map(|(state, share)| {
+                        (numbering.of(state.standing.regime).unwrap_or(numbering.present), share.stayed + share.entered)
+                    }));
+                    emit(Label { switch: switch.take(), beliefs: &beliefs });
                 }
-                index = end;
             }
         }
     }
 }
 
-struct Labeller {
-    /// The regimes that have appeared, by the number that they get.
-    order: Vec<Option<u32>>,
-    /// The state that began the present stay.
-    spokesman: usize,
-    beliefs: Vec<(u32, f64)>,
+/// Fits all states to a block, and leaves the smoothed shares and path in the scratch space.
+fn fit_block(mut refit: Refit, announcer: &mut Announcer, rules: &Rules) {
+    refit.hmm.states.iter_mut().for_each(|state| (state.last_seen, state.entered) = (refit.rows.end(), 0));
+    refit.improve(ITERATIONS, 1.0);
+    for state in 0..refit.hmm.states.len() {
+        if refit.hmm.states.len() < MOST_STATES && refit.split(state, rules) {
+            announcer.found(refit.hmm.states.last_mut().expect("a state has just been added"));
+            refit.maximise();
+            refit.improve(ITERATIONS, 1.0);
+        }
+    }
+    refit.maximise();
+    // Later, a merge would take away a number that has been told.
+    while refit.rows.start == 0 && refit.merge_twins(&mut announcer.home) {}
+    refit.expect();
+    regroup(&mut refit.hmm.states, &refit.scratch.path, rules.min_stay, announcer.home);
 }
 
-impl Labeller {
-    fn number(&self, regime: Option<u32>) -> Option<u32> {
+fn stays(path: &[usize], mut end: u64) -> Vec<Stretch> {
+    let stay = |run: &[usize]| {
+        end += run.len() as u64;
+        Stretch { rows: end - run.len() as u64..end, state: run[0] }
+    };
+    path.chunk_by(|a, b| a == b).map(stay).collect()
+}
+
+/// Joins stays into stretches of one regime each. A stay that is no change of its own goes to the stretch before it,
+/// and a brief passage between two regimes to the one after.
+fn stretches(stays: Vec<Stretch>, hmm: &Hmm, rules: &Rules) -> Vec<Stretch> {
+    let regime = |stretch: &Stretch| hmm.states[stretch.state].standing.regime;
+    let mut joined: Vec<Stretch> = Vec::new();
+    for mut stay in stays {
+        let state = &hmm.states[stay.state];
+        let least = if state.standing.is_founder() { rules.strictness.least_rows } else { rules.min_stay };
+        let is_change = |last: &Stretch| {
+            let differs = regime(&stay).is_some() && regime(&stay) != regime(last);
+            differs && stay.len() >= least && is_large(&hmm.states[last.state], state, rules.min_change)
+        };
+        match &mut joined[..] {
+            [.., last] if !is_change(last) => {
+                last.rows.end = stay.rows.end;
+                continue;
+            }
+            [.., before, last] if last.len() < rules.min_stay && regime(before) != regime(&stay) => {
+                stay.rows.start = last.rows.start;
+                joined.pop();
+            }
+            _ => {}
+        }
+        joined.push(stay);
+    }
+    joined
+}
+
+/// The numbers that regimes get, and the one that holds.
+#[derive(Default)]
+struct Numbering {
+    order: Vec<Option<u32>>,
+    present: u32,
+    spokesman: usize,
+}
+
+impl Numbering {
+    fn of(&self, regime: Option<u32>) -> Option<u32> {
         self.order.iter().position(|&seen| seen == regime).map(|at| at as u32)
     }
 
-    fn shown_as(&self, hmm: &Hmm, state: usize) -> u32 {
-        let number = |state: usize| self.number(hmm.states[state].standing.regime);
-        number(state).or(number(self.spokesman)).unwrap_or(0)
-    }
-
-    /// The row `index` is in `state`, which lasts until `end`.
-    fn enter(&mut self, hmm: &Hmm, state: usize, all: Rows, index: u64, end: u64, rules: &Rules) -> Option<Switch> {
-        let (old, new) = (&hmm.states[self.spokesman], &hmm.states[state]);
-        if index == 0 {
-            self.order.push(new.standing.regime);
-            self.spokesman = state;
-            return None;
-        }
-        let least = if new.standing.is_founder() { rules.strictness.least_rows } else { rules.min_stay };
-        let differs = new.standing.regime.is_some() && new.standing.regime != old.standing.regime;
-        if !(differs && end - index >= least && is_large(old, new, rules.min_change)) {
-            return None;
-        }
-        let known = self.number(new.standing.regime);
+    /// Moves on to a stretch of `state`, and describes the change if it is one.
+    fn enter(&mut self, hmm: &Hmm, state: usize, all: Rows, rows: &Range<u64>) -> Option<Switch> {
+        let (regime, since) = (hmm.states[state].standing.regime, rows.start);
+        let known = self.of(regime);
         let to = known.unwrap_or(self.order.len() as u32);
-        self.order.extend(known.is_none().then_some(new.standing.regime));
-        let before = hmm.profiles(self.spokesman, all.between(index.saturating_sub(NEARBY_ROWS), index));
-        let after = hmm.profiles(state, all.between(index, end.min(index + NEARBY_ROWS)));
-        self.spokesman = state;
-        Some(Switch { to, novel: known.is_none(), since: index, before, after })
+        self.order.extend(known.is_none().then_some(regime));
+        let old_state = std::mem::replace(&mut self.spokesman, state);
+        (std::mem::replace(&mut self.present, to) != to).then(|| Switch {
+            to,
+            novel: known.is_none(),
+            since,
+            before: hmm.profiles(old_state, all.between(since.saturating_sub(NEARBY_ROWS), since)),
+            after: hmm.profiles(state, all.between(since, rows.end.min(since + NEARBY_ROWS))),
+        })
     }
 }

@@ -17,12 +17,15 @@ mod merge;
 mod predictor;
 mod profiles;
 mod refit;
+mod replay;
 mod ring;
 mod rules;
 mod split;
 mod standing;
 mod student;
 mod surprise;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 
@@ -119,9 +122,9 @@ impl Learner {
         if rules.refits && now >= self.next_refit && (is_last_chance || self.hmm.candidates.belief() < CALM) {
             self.refit(rules, scratch);
         }
-        let fit = self.hmm.filter(row, now, rules.strictness.birth, &mut scratch.filter);
+        let fit = self.hmm.filter(row, now, &rules.strictness, &mut scratch.filter);
         self.ring.push(row);
-        if self.hmm.is_birth_due(now) {
+        if self.hmm.is_birth_due(now, rules.strictness.birth_rows) {
             self.give_birth(rules, scratch);
         }
         let announcement = self.announcer.review(&mut self.hmm, self.ring.rows(), rules, &mut scratch.values);
@@ -172,7 +175,7 @@ impl Learner {
         let leader = self.hmm.leader();
         let mut refit = Refit { hmm: &mut self.hmm, rows, scratch: &mut scratch.refit };
         refit.expect();
-        refit.split(leader);
+        refit.split(leader, rules);
         let leaving = if rows.len() as u64 + 2 * WAIT_ROWS >= RING_ROWS as u64 { rows.len() - OPEN_ROWS } else { 0 };
         refit.maximise_and_archive(leaving);
         self.open = rows.start + leaving as u64;
@@ -185,18 +188,20 @@ impl Learner {
     /// Follows a birth or a refit.
     fn schedule(&mut self) {
         let (now, rows) = (self.ring.end(), self.ring.rows());
-        // Keys that started together must not all refit together. The recent ups and downs differ from key to key,
-        // and do not depend on names or units.
-        let ups = rows.from(now.saturating_sub(6)).values.chunks_exact(rows.width).map(|row| row[0]);
-        let stagger =
-            ups.clone().zip(ups.skip(1)).fold(0, |bits, (before, after)| 2 * bits + u64::from(after > before));
+        // Keys that started together must not all refit together. Where the last values turned differs from key to
+        // key, and depends on no name or unit.
+        let values: Vec<f64> = rows.from(now.saturating_sub(7)).column(0).collect();
+        let turned = |three: &[f64]| {
+            (three[0] < three[1]) != (three[1] < three[2]) && three[0] != three[1] && three[1] != three[2]
+        };
+        let stagger = values.windows(3).fold(0, |bits, three| 2 * bits + u64::from(turned(three)));
         let latest = self.open + RING_ROWS as u64 - WAIT_ROWS - stagger;
         self.next_refit = (now + (now - self.last_birth).max(FIRST_REFIT_ROWS)).min(latest);
         self.version += 1;
     }
 
     fn describe(&self, &Announcement { state, old_state, stay, novel }: &Announcement) -> Switch {
-        let (rows, ended) = (self.ring.rows(), self.announcer.stays[self.announcer.stays.len() - 2]);
+        let (rows, ended) = (self.ring.rows(), self.announcer.previous());
         let before = rows.between(stay.since.saturating_sub(NEARBY_ROWS).max(ended.since), stay.since);
         Switch {
             to: stay.regime,

@@ -20,11 +20,13 @@ pub const PARTNER: usize = 3;
 /// The prior spread of each coefficient. The slow average's is tight, or it would explain a faint step away.
 pub const COEFFICIENT_SPREAD: Inputs = [0.8, 0.25, 0.2, 0.7];
 /// How many rows the first guess at a spread is worth.
-pub const GUESS_ROWS: f64 = 2.0;
+pub const GUESS_ROWS: f64 = 1.5;
 /// How many rows the slow average covers.
-const SLOW_ROWS: f64 = 10.0;
+const SLOW_ROWS: f64 = 8.0;
 /// A value so many squared spreads from both the forecast and the state's mean belongs to another state.
 const FOREIGN: f64 = 10.0;
+/// After so many rows the parameters are as good as known.
+const MATURE_ROWS: f64 = 200.0;
 /// Lags far from any seen before widen a forecast at most so many times.
 const MOST_LEVERAGE: f64 = 10.0;
 
@@ -59,18 +61,18 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    #[inline]
+    #[inline(always)]
     pub fn z2(&self, value: f64) -> f64 {
         (value - self.mean).powi(2) * self.variance.recip()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn density(&self, value: f64) -> f64 {
         student::density(value - self.mean, self.variance.recip())
     }
 
     /// How much a value may teach: a spike counts for little.
-    #[inline]
+    #[inline(always)]
     pub fn weight(&self, value: f64) -> f64 {
         self.trust * student::weight(self.z2(value))
     }
@@ -85,23 +87,23 @@ impl Symmetric {
         [(0, 0), (1, 0), (1, 1), (2, 0), (2, 1), (2, 2), (3, 0), (3, 1), (3, 2), (3, 3)];
     const ROWS: [[usize; INPUTS]; INPUTS] = [[0, 1, 3, 6], [1, 2, 4, 7], [3, 4, 5, 8], [6, 7, 8, 9]];
 
-    #[inline]
+    #[inline(always)]
     pub fn of(entry: impl Fn(usize, usize) -> f64) -> Self {
         Self(from_fn(|at| entry(Self::PAIRS[at].0, Self::PAIRS[at].1)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn at(&self, i: usize, j: usize) -> f64 {
         self.0[Self::ROWS[i][j]]
     }
 
-    #[inline]
+    #[inline(always)]
     fn times(&self, vector: &Inputs) -> Inputs {
         from_fn(|i| dot(&from_fn(|j| self.at(i, j)), vector))
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn dot(a: &Inputs, b: &Inputs) -> f64 {
     (a[0] * b[0] + a[2] * b[2]) + (a[1] * b[1] + a[3] * b[3])
 }
@@ -126,7 +128,7 @@ pub struct Predictor {
 
 impl Predictor {
     /// Knows one value, and guesses the noise.
-    #[inline]
+    #[inline(always)]
     pub fn plain(value: f64, noise: f64) -> Self {
         let precision = noise.recip();
         Self {
@@ -142,7 +144,7 @@ impl Predictor {
     }
 
     /// A newcomer at `value` that borrows this one's spread, drift and coefficients.
-    #[inline]
+    #[inline(always)]
     pub fn offspring(&self, value: f64, floor: f64) -> Self {
         let (centre, shift) = (&self.centre, value - self.mean);
         let slow = value + (centre[SLOW] - centre[LAST]);
@@ -162,7 +164,7 @@ impl Predictor {
     }
 
     /// The forecast if the parameters were known exactly.
-    #[inline]
+    #[inline(always)]
     pub fn point_forecast(&self, lags: &Lags, partner: f64, floor: f64) -> Forecast {
         let inputs = [lags.last, lags.difference, lags.slow, partner];
         let mean = self.mean + dot(&self.coefficients, &self.offsets(&inputs));
@@ -176,24 +178,27 @@ impl Predictor {
     }
 
     /// The forecast, widened by what is not yet known about the parameters, so that a young state is honestly vague.
-    #[inline]
+    #[inline(always)]
     pub fn forecast(&self, partner: f64, floor: f64) -> Forecast {
         let mut forecast = self.point_forecast(&self.lags, partner, floor);
+        if self.rows > MATURE_ROWS {
+            return forecast;
+        }
         let offsets = self.offsets(&forecast.inputs);
         let leverage = dot(&offsets, &self.uncertainty.times(&offsets));
         forecast.variance += self.noise * (self.rows.recip() + leverage.clamp(0.0, MOST_LEVERAGE));
         forecast
     }
 
-    /// The density of a value on entering the state, when the lags still belong to another.
-    #[inline]
-    pub fn entry_density(&self, value: f64, floor: f64) -> f64 {
-        student::density(value - self.mean, self.rows / (self.variance * (self.rows + 1.0) + floor * self.rows))
+    /// The forecast on entering the state, when the lags still belong to another.
+    #[inline(always)]
+    pub fn entry(&self, floor: f64) -> Forecast {
+        Forecast { mean: self.mean, variance: self.variance * (1.0 + self.rows.recip()) + floor, ..Forecast::default() }
     }
 
     /// `lags` one row on. A value that is missing, or that jumped right out of this state's range, is replaced by its
     /// forecast: otherwise a state with strong lags would follow the series anywhere.
-    #[inline]
+    #[inline(always)]
     pub fn advanced(&self, lags: &Lags, forecast: &Forecast, value: f64, floor: f64) -> Lags {
         let jumped = (value - forecast.mean).powi(2) > FOREIGN * forecast.variance;
         let (value, doubt) = if value.is_nan() || (jumped && self.is_out_of_range(value, floor)) {
@@ -215,7 +220,7 @@ impl Predictor {
     }
 
     /// One step of weighted recursive least squares.
-    #[inline]
+    #[inline(always)]
     pub fn learn(&mut self, inputs: &Inputs, value: f64, weight: f64) {
         let (offsets, gap) = (self.offsets(inputs), value - self.mean);
         let share = weight / (self.rows + weight);
@@ -234,12 +239,12 @@ impl Predictor {
         self.variance += freedom * (pull * gap * gap - weight * self.variance);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn offsets(&self, inputs: &Inputs) -> Inputs {
         from_fn(|i| inputs[i] - self.centre[i])
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_out_of_range(&self, value: f64, floor: f64) -> bool {
         (value - self.mean).powi(2) > FOREIGN * (self.variance + floor)
     }

@@ -1,9 +1,8 @@
 //! MAP Baum-Welch on recent rows, started from the live model, with each state's archive as its prior.
 
-use super::column::Column;
-use super::evidence::Evidence;
-use super::hmm::{Hmm, State, Stays, awake, transition_matrix};
-use super::predictor::{Forecast, Lags, Predictor};
+use super::evidence::{Evidence, Sample};
+use super::hmm::{Hmm, State, Stays, transition_matrix};
+use super::replay::Replay;
 use super::ring::Rows;
 use crate::chain::{Chain, Grid, Transitions, Trellis, ln_all};
 use crate::model::Em;
@@ -32,12 +31,15 @@ pub struct Scratch {
     pub path: Vec<usize>,
     /// For each state and column, the archive and the state's share of the rows together.
     pub totals: Vec<Vec<Evidence>>,
-    pub lags: Vec<Lags>,
+    pub replay: Replay,
     pub numbers: Vec<f64>,
     pub stay: Grid,
-    pub enter: Grid,
     pub transitions: Transitions,
     pub trellis: Trellis,
+    enter: Grid,
+    /// For each active state and row, the log scores of staying and of entering.
+    scores: Vec<[f64; 2]>,
+    samples: Vec<Sample>,
 }
 
 /// A model with the rows that it is being fitted to.
@@ -45,30 +47,6 @@ pub struct Refit<'a> {
     pub hmm: &'a mut Hmm,
     pub rows: Rows<'a>,
     pub scratch: &'a mut Scratch,
-}
-
-/// Runs one state's predictors over `rows`, and shows `visit` the row, column, forecast and value of all that have a past.
-#[inline]
-pub fn replay(
-    predictors: &[Predictor],
-    columns: &[Column],
-    rows: Rows,
-    lags: &mut Vec<Lags>,
-    mut visit: impl FnMut(usize, usize, &Forecast, f64),
-) {
-    lags.clear();
-    lags.extend((0..columns.len()).map(|at| predictors[at].first_lags(rows.column(at).next(), columns[at].floor())));
-    for (time, row) in rows.iter().enumerate() {
-        for (index, column) in awake(columns) {
-            let (predictor, floor, value) = (&predictors[index], column.floor(), row[index]);
-            let partner = column.partner.map_or(0.0, |partner| lags[partner].innovation);
-            let forecast = predictor.point_forecast(&lags[index], partner, floor);
-            if time > 0 && !value.is_nan() {
-                visit(time, index, &forecast, value);
-            }
-            lags[index] = predictor.advanced(&lags[index], &forecast, value, floor);
-        }
-    }
 }
 
 impl Em for Refit<'_> {
@@ -94,30 +72,33 @@ impl Em for Refit<'_> {
 
 impl Refit<'_> {
     fn score(&mut self) {
-        let Scratch { active, lags, numbers, stay, enter, .. } = &mut *self.scratch;
-        let (columns, rows) = (&self.hmm.columns, self.rows);
-        stay.reshape(rows.len(), active.len());
-        enter.reshape(rows.len(), active.len());
-        for (at, &state) in active.iter().enumerate() {
-            let predictors = &self.hmm.states[state].predictors;
-            numbers.clear();
-            numbers.resize(2 * rows.values.len(), 1.0);
-            let (pairs, _) = numbers.as_chunks_mut();
-            replay(predictors, columns, rows, lags, |time, index, forecast, value| {
-                let densities =
-                    [forecast.density(value), predictors[index].entry_density(value, columns[index].floor())];
-                pairs[time * rows.width + index] = densities.map(|density| density.max(f64::MIN_POSITIVE));
-            });
-            ln_all(numbers);
-            for (time, pairs) in numbers.as_chunks::<2>().0.chunks_exact(rows.width).enumerate() {
-                stay.row_mut(time)[at] = pairs.iter().map(|pair| pair[0]).sum();
-                enter.row_mut(time)[at] = pairs.iter().map(|pair| pair[1]).sum();
+        let Scratch { active, replay, numbers, scores, stay, enter, .. } = &mut *self.scratch;
+        let length = self.rows.len();
+        scores.clear();
+        scores.resize(active.len() * length, [0.0; 2]);
+        for (&state, scores) in active.iter().zip(scores.chunks_exact_mut(length)) {
+            for (predictor, column) in self.hmm.states[state].predictors.iter().zip(self.hmm.columns.iter().enumerate())
+            {
+                numbers.clear();
+                numbers.resize(2 * length, 1.0);
+                let ((pairs, _), entry) = (numbers.as_chunks_mut(), predictor.entry(column.1.floor()));
+                replay.run(predictor, column, self.rows, |time, forecast, value| {
+                    pairs[time] =
+                        [forecast.density(value), entry.density(value)].map(|density| density + f64::MIN_POSITIVE);
+                });
+                ln_all(numbers);
+                scores.as_flattened_mut().iter_mut().zip(&*numbers).for_each(|(score, column)| *score += column);
             }
         }
-        for time in 0..rows.len() {
-            let (stay, enter) = (stay.row_mut(time), enter.row_mut(time));
-            let least = stay.iter().chain(&*enter).copied().fold(f64::MIN, f64::max) - CLIP_NATS;
-            stay.iter_mut().chain(enter).for_each(|score| *score = score.max(least));
+        stay.reshape(length, active.len());
+        enter.reshape(length, active.len());
+        let larger = |a: f64, b: f64| if a > b { a } else { b };
+        for time in 0..length {
+            let pairs = scores[time..].iter().step_by(length);
+            let least = pairs.clone().fold(f64::MIN, |best, pair| larger(best, larger(pair[0], pair[1]))) - CLIP_NATS;
+            for ((stay, enter), pair) in stay.row_mut(time).iter_mut().zip(enter.row_mut(time)).zip(pairs) {
+                [*stay, *enter] = pair.map(|score| larger(score, least));
+            }
         }
     }
 
@@ -130,14 +111,14 @@ impl Refit<'_> {
         transitions.set_stay_or_enter(start, matrix);
         let log_likelihood = trellis.smooth(Chain::stay_or_enter(transitions, stay, enter), None);
 
-        shares.clear();
-        for time in 0..self.rows.len() {
+        shares.resize(self.rows.len() * active.len(), Share::default());
+        for (time, shares) in shares.chunks_exact_mut(active.len()).enumerate() {
             let all = trellis.posteriors().row(time);
             // The first row continues a stay that began before it.
             let stayed = if time == 0 { all } else { trellis.stayed().row(time) };
-            shares.extend(
-                all.iter().zip(stayed).map(|(all, &stayed)| Share { stayed, entered: (all - stayed).max(0.0) }),
-            );
+            for ((share, all), &stayed) in shares.iter_mut().zip(all).zip(stayed) {
+                *share = Share { stayed, entered: (all - stayed).abs() };
+            }
             path.push(active[(1..all.len()).fold(0, |best, at| if all[at] > all[best] { at } else { best })]);
         }
         log_likelihood
@@ -147,35 +128,44 @@ impl Refit<'_> {
     pub fn follow_path(&mut self) {
         let Scratch { active, shares, path, .. } = &mut *self.scratch;
         shares.clear();
-        for (time, &here) in path.iter().enumerate() {
-            let stayed = here == path[time.saturating_sub(1)];
-            let share =
-                |is_here: bool| Share { stayed: f64::from(is_here && stayed), entered: f64::from(is_here && !stayed) };
-            shares.extend(active.iter().map(|&state| share(state == here)));
+        shares.resize(path.len() * active.len(), Share::default());
+        for (time, shares) in shares.chunks_exact_mut(active.len()).enumerate() {
+            let stayed = f64::from(path[time] == path[time.saturating_sub(1)]);
+            for (share, _) in shares.iter_mut().zip(&*active).filter(|(_, state)| **state == path[time]) {
+                *share = Share { stayed, entered: 1.0 - stayed };
+            }
         }
     }
 
     /// Solves each active state from its archive and its shares. The first `leaving` rows join the archives.
     pub fn maximise_and_archive(&mut self, leaving: usize) {
-        let Scratch { active, shares, totals, lags, .. } = &mut *self.scratch;
+        let Scratch { active, shares, totals, samples, replay, .. } = &mut *self.scratch;
         let Hmm { columns, states, .. } = &mut *self.hmm;
         totals.clear();
         totals.extend(states.iter().map(|state| state.archive.clone()));
         for (at, &state) in active.iter().enumerate() {
             let State { predictors, archive, stays, archived_stays, .. } = &mut states[state];
-            let (total, share) = (&mut totals[state], |time: usize| shares[time * active.len() + at]);
-            total.fill(Evidence::guess(0.0));
-            replay(predictors, columns, self.rows, lags, |time, index, forecast, value| {
-                if share(time).stayed > LEAST_SHARE {
-                    let evidence = if time < leaving { &mut archive[index] } else { &mut total[index] };
-                    evidence.add(&forecast.inputs, value, share(time).stayed * forecast.weight(value));
-                }
-            });
-            for (index, column) in awake(columns) {
+            let share = |time: usize| shares[time * active.len() + at];
+            for (index, column) in columns.iter().enumerate() {
+                samples.clear();
+                let mut left = 0;
+                predictors[index].lags =
+                    replay.run(&predictors[index], (index, column), self.rows, |time, forecast, value| {
+                        if share(time).stayed > LEAST_SHARE {
+                            samples.push(Sample::new(
+                                share(time).stayed * forecast.weight(value),
+                                &forecast.inputs,
+                                value,
+                            ));
+                            left += usize::from(time < leaving);
+                        }
+                    });
+                archive[index].add(&samples[..left]);
                 archive[index].limit(ARCHIVE_ROWS);
-                total[index].merge(&archive[index]);
-                total[index].solve(&mut predictors[index], column.floor());
-                predictors[index].lags = lags[index];
+                let total = &mut totals[state][index];
+                total.clone_from(&archive[index]);
+                total.add(&samples[left..]);
+                total.solve(&mut predictors[index], column.floor());
             }
 
             let count = |Share { stayed, entered }| Stays { rows: stayed + entered, entries: entered };

@@ -2,24 +2,97 @@
 
 use crate::regime::Sensitivity;
 
-/// What a [`Sensitivity`] stands for.
+/// How much evidence a change needs.
 #[derive(Clone, Copy, Debug)]
 pub struct Strictness {
     /// The chance that a state never seen before begins at any one row.
     pub birth: f64,
+    /// A candidate's density in each column that it changes is multiplied by this. Real series are never exactly
+    /// stationary, so a difference must be large enough to matter and not only significant.
+    pub handicap: f64,
+    /// The rows that a candidate needs to become a state. Anything shorter is a burst, and the filter rides it out.
+    pub birth_rows: u64,
     /// The shortest visit that can be announced.
     pub least_rows: u64,
-    /// How many times further out than any earlier stretch a run must lie, to found a regime and to return to one.
+    /// In the belief, no hypothesis scores less than this part of the best on one row, so that a spike proves nothing.
+    pub clip: f64,
+    /// The nats by which two plain levels must beat a state to split it.
+    pub split_gain: f64,
+    /// How many times further out than any earlier stretch a run must lie to found a regime.
     pub new_contrast: f64,
+    /// The same, to return to a known one.
     pub known_contrast: f64,
+    /// A past of only so many rows has shown about half of what it can do.
+    pub short_past: f64,
 }
 
 impl Strictness {
     pub fn of(sensitivity: Sensitivity) -> Self {
+        let normal = Self {
+            birth: 3e-4,
+            handicap: 0.9,
+            birth_rows: 8,
+            least_rows: 3,
+            clip: 0.01,
+            split_gain: 0.0,
+            new_contrast: 2.5,
+            known_contrast: 1.1,
+            short_past: 8.0,
+        };
         match sensitivity {
-            Sensitivity::Low => Self { birth: 1e-7, least_rows: 8, new_contrast: 4.0, known_contrast: 2.0 },
-            Sensitivity::Normal => Self { birth: 2e-4, least_rows: 3, new_contrast: 2.5, known_contrast: 1.2 },
-            Sensitivity::High => Self { birth: 2e-3, least_rows: 2, new_contrast: 1.5, known_contrast: 1.0 },
+            Sensitivity::Low => Self {
+                birth: 1e-7,
+                handicap: 0.7,
+                birth_rows: 16,
+                least_rows: 8,
+                split_gain: 20.0,
+                new_contrast: 4.0,
+                known_contrast: 2.0,
+                ..normal
+            },
+            Sensitivity::Normal => normal,
+            Sensitivity::High => Self {
+                birth: 3e-3,
+                handicap: 0.97,
+                birth_rows: 4,
+                least_rows: 2,
+                new_contrast: 1.5,
+                known_contrast: 1.0,
+                ..normal
+            },
+        }
+    }
+
+    /// Each further column is one more chance that something looks odd.
+    #[inline]
+    pub fn for_columns(self, columns: usize) -> Self {
+        if columns == 1 {
+            return self;
+        }
+        // Beyond eight columns a short past would never prove anything.
+        let doublings = f64::from(columns.min(8).ilog2());
+        Self {
+            birth: self.birth / (columns * columns) as f64,
+            split_gain: self.split_gain + 10.0 * doublings,
+            new_contrast: self.new_contrast + 0.3 * doublings,
+            short_past: self.short_past * (1.0 + 4.0 * doublings),
+            ..self
+        }
+    }
+
+    /// A window has already averaged spikes and bursts away, and each of its rows stands for many. But they overlap,
+    /// so a new state needs longer odds.
+    pub fn for_window(self) -> Self {
+        Self {
+            birth: 0.1 * self.birth,
+            handicap: self.handicap.sqrt().sqrt(),
+            birth_rows: self.birth_rows / 2,
+            least_rows: (self.least_rows / 2).max(2),
+            clip: self.clip.powi(2),
+            split_gain: self.split_gain + 10.0,
+            new_contrast: 0.6 * self.new_contrast,
+            known_contrast: 0.6 * self.new_contrast,
+            ..self
         }
     }
 }

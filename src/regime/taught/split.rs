@@ -1,77 +1,79 @@
-//! Finds a step that the filter missed. Its state has learned to follow the slow average, and would stay deaf for good.
+//! Finds steps that the filter missed. Their state has learned to follow the series, and would stay deaf for good.
 
+use super::Rules;
+use super::column::median;
 use super::evidence::Evidence;
-use super::hmm::{LEAVE, State, awake};
-use super::predictor::SLOW;
-use super::refit::{Refit, Scratch, replay};
+use super::hmm::{LEAVE, State};
+use super::predictor::{LAST, Predictor, SLOW};
+use super::refit::{Refit, Scratch};
 use super::student::GAUSSIAN_SCALE;
 use crate::chain::Chain;
 
-/// A state is suspect once its coefficient on the slow average passes this.
-const SUSPECT: f64 = 0.15;
-/// The nats by which two plain levels must beat the state, after paying for each switch between them.
-const SPLIT_GAIN: f64 = 1.0;
-const SWITCH_NATS: f64 = 4.0;
-/// The least squared distance between the levels, in variances. Less than that nobody would see.
-const LEAST_GAP: f64 = 1.0;
+/// A state is suspect once its coefficients on the last value and the slow average add up to this.
+const SUSPECT: f64 = 0.2;
+/// What two plain levels pay for each switch between them.
+const SWITCH_NATS: f64 = 5.0;
+/// The least distance between the levels, in spreads, that anyone would see; and a distance that nobody could miss.
+const FAINT_GAP: f64 = 1.0;
+const PLAIN_GAP: f64 = 4.0;
+/// A switch is abrupt if the state misses it by this part of the distance.
+const ABRUPT: f64 = 0.33;
 /// The rows that each level needs.
-const LEAST_ROWS: usize = 16;
+const LEAST_ROWS: usize = 24;
+/// A Gaussian's standard deviation, in median absolute deviations.
+const MEDIAN_DEVIATIONS: f64 = 1.48;
 
 /// One of a state's values in the column that is tried.
-struct Sample {
+struct Point {
     time: usize,
+    /// From the state's mean, and from its forecast.
     value: f64,
-    /// Under the state as it is.
     error: f64,
     high: bool,
 }
 
 impl Refit<'_> {
-    /// After an expectation, splits `state` if two levels explain its rows better. The path then tells them apart.
-    pub fn split(&mut self, state: usize) -> bool {
-        let predictors = &self.hmm.states[state].predictors;
-        let slowness = |index: usize| predictors[index].coefficients[SLOW];
-        let suspects = awake(&self.hmm.columns).map(|(index, _)| index).filter(|&index| slowness(index) > SUSPECT);
-        let Some(index) = suspects.max_by(|&a, &b| slowness(a).total_cmp(&slowness(b))) else { return false };
-        let (predictor, floor) = (predictors[index], self.hmm.columns[index].floor());
-
-        let mut samples = Vec::new();
-        let Scratch { path, lags, .. } = &mut *self.scratch;
-        replay(predictors, &self.hmm.columns, self.rows, lags, |time, column, forecast, value| {
-            if column == index && path[time] == state {
-                samples.push(Sample { time, value: value - predictor.mean, error: value - forecast.mean, high: false });
+    /// After an expectation, splits `state` if its rows lie on two levels. The path then tells them apart.
+    pub fn split(&mut self, state: usize, rules: &Rules) -> bool {
+        let is_suspect = |predictor: &Predictor| predictor.coefficients[LAST] + predictor.coefficients[SLOW] > SUSPECT;
+        let Some(last) = self.hmm.states[state].predictors.iter().rposition(is_suspect) else { return false };
+        let mut points = Vec::with_capacity(self.rows.len());
+        for index in 0..=last {
+            let (predictor, column) = (&self.hmm.states[state].predictors[index], &self.hmm.columns[index]);
+            let Scratch { replay, path, .. } = &mut *self.scratch;
+            points.clear();
+            replay.run(predictor, (index, column), self.rows, |time, forecast, value| {
+                if path[time] == state {
+                    points.push(Point {
+                        time,
+                        value: value - predictor.mean,
+                        error: value - forecast.mean,
+                        high: false,
+                    });
+                }
+            });
+            if is_suspect(predictor) && has_two_levels(&mut points, predictor, column.floor(), rules, self.scratch) {
+                self.divide(state, index, &points);
+                return true;
             }
-        });
-        let noise = predictor.noise / GAUSSIAN_SCALE + floor;
-        let Some(levels) = fit_two_levels(&mut samples, predictor.variance.sqrt(), noise, self.scratch) else {
-            return false;
-        };
-        let capped = |error: f64| (error * error).min(9.0 * noise) + floor;
-        let one: f64 = samples.iter().map(|sample| capped(sample.error)).sum();
-        let two: f64 = samples.iter().map(|sample| capped(sample.value - levels[usize::from(sample.high)])).sum();
-        let (rows, switches) = (samples.len() as f64, samples.chunk_by(|a, b| a.high == b.high).count() - 1);
-        let gain = 0.5 * rows * (one / two).ln() - SWITCH_NATS * switches as f64;
-        let is_real = gain > SPLIT_GAIN && (levels[1] - levels[0]).powi(2) > LEAST_GAP * two / rows;
-        if is_real {
-            self.divide(state, index, &samples);
         }
-        is_real
+        false
     }
 
-    fn divide(&mut self, state: usize, index: usize, samples: &[Sample]) {
+    fn divide(&mut self, state: usize, index: usize, points: &[Point]) {
         // The level at which the present visit began keeps the state, and with it the regime.
         let parent = &mut self.hmm.states[state];
-        let first = samples.iter().find(|sample| self.rows.start + sample.time as u64 >= parent.entered);
-        let kept = first.unwrap_or(&samples[0]).high;
+        let first = points.iter().find(|point| self.rows.start + point.time as u64 >= parent.entered);
+        let kept = first.unwrap_or(&points[0]).high;
         parent.archive[index] = Evidence::guess(parent.predictors[index].noise);
         let mut sibling = State::new(parent.predictors.clone(), parent.last_seen);
         sibling.standing.proven = true;
         let child = self.hmm.add(sibling);
 
-        let mut later = samples.iter().peekable();
-        let mut high = samples[0].high;
+        let mut later = points.iter().peekable();
+        let mut high = points[0].high;
         for (time, at) in self.scratch.path.iter_mut().enumerate().filter(|(_, at)| **at == state) {
-            high = later.next_if(|sample| sample.time == time).map_or(high, |sample| sample.high);
+            high = later.next_if(|point| point.time == time).map_or(high, |point| point.high);
             *at = if high == kept { state } else { child };
         }
         self.scratch.active.push(child);
@@ -85,25 +87,60 @@ impl Refit<'_> {
     }
 }
 
-/// Viterbi training of two sticky levels. Labels the samples, and returns the low level and the high.
-fn fit_two_levels(samples: &mut [Sample], spread: f64, noise: f64, scratch: &mut Scratch) -> Option<[f64; 2]> {
-    if samples.len() < 2 * LEAST_ROWS {
-        return None;
+/// Whether the points jump between levels that lie far apart, or two plain levels explain them better than `predictor`.
+fn has_two_levels(
+    points: &mut [Point],
+    predictor: &Predictor,
+    floor: f64,
+    rules: &Rules,
+    scratch: &mut Scratch,
+) -> bool {
+    let noise = predictor.noise / GAUSSIAN_SCALE + floor;
+    let is_jump = |point: &Point| point.error.powi(2) > PLAIN_GAP.powi(2) * noise;
+    let is_worth_trying = predictor.coefficients[SLOW] > SUSPECT / 2.0 || points.iter().any(is_jump);
+    if points.len() < 2 * LEAST_ROWS || !is_worth_trying {
+        return false;
     }
+    let Some(levels) = fit_levels(points, predictor.variance.sqrt(), noise, scratch) else { return false };
+    let gap = levels[1] - levels[0];
+    let residual = |point: &Point| point.value - levels[usize::from(point.high)];
+    let mut switches = points.chunk_by(|a, b| a.high == b.high).skip(1).map(|stay| &stay[0]);
+    let (count, length) = (switches.clone().count() as f64, points.len() as f64);
+    if length <= (count + 1.0) * rules.min_stay as f64 {
+        return false;
+    }
+
+    let capped = |error: f64| (error * error).min(9.0 * noise) + floor;
+    let one: f64 = points.iter().map(|point| capped(point.error)).sum();
+    let two: f64 = points.iter().map(|point| capped(residual(point))).sum();
+    let gain = 0.5 * length * (one / two).ln() - SWITCH_NATS * count;
+    if gain > rules.strictness.split_gain && gap > FAINT_GAP * (two / length).sqrt() {
+        return true;
+    }
+    switches.all(|first| is_jump(first) && first.error.abs() > ABRUPT * gap) && {
+        scratch.numbers.clear();
+        scratch.numbers.extend(points.iter().map(|point| residual(point).abs()));
+        gap > PLAIN_GAP * MEDIAN_DEVIATIONS * median(&mut scratch.numbers)
+    }
+}
+
+/// Viterbi training of two sticky levels. Labels the points, and returns the low level and the high.
+fn fit_levels(points: &mut [Point], spread: f64, noise: f64, scratch: &mut Scratch) -> Option<[f64; 2]> {
     let Scratch { stay: scores, transitions, trellis, .. } = scratch;
     transitions.set_probabilities(&[0.5; 2], &[1.0 - LEAVE, LEAVE, LEAVE, 1.0 - LEAVE]);
-    scores.reshape(samples.len(), 2);
-    let tamed = |sample: &Sample| sample.value.min(3.0 * spread).max(-3.0 * spread);
+    scores.reshape(points.len(), 2);
     let mut levels = [-0.7 * spread, 0.7 * spread];
-    for _ in 0..3 {
-        for (row, sample) in samples.iter().enumerate() {
-            scores.row_mut(row).copy_from_slice(&levels.map(|level| -0.5 * (tamed(sample) - level).powi(2) / noise));
+    for _ in 0..2 {
+        let (middle, slope) = (0.5 * (levels[0] + levels[1]), (levels[1] - levels[0]) / noise);
+        for (row, point) in points.iter().enumerate() {
+            // Capped, so that a spike is never worth two switches.
+            scores.row_mut(row).copy_from_slice(&[0.0, ((point.value - middle) * slope).clamp(-3.0, 3.0)]);
         }
         trellis.viterbi(Chain::new(transitions, scores));
         let (mut sums, mut counts) = ([0.0; 2], [0; 2]);
-        for (sample, &side) in samples.iter_mut().zip(trellis.path()) {
-            sample.high = side == 1;
-            sums[side] += tamed(sample);
+        for (point, &side) in points.iter_mut().zip(trellis.path()) {
+            point.high = side == 1;
+            sums[side] += point.value.min(3.0 * spread).max(-3.0 * spread);
             counts[side] += 1;
         }
         if counts.iter().any(|&count| count < LEAST_ROWS) {

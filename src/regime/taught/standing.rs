@@ -21,13 +21,19 @@ pub struct Standing {
     /// A split has already shown that it differs.
     pub proven: bool,
     pub flickers: bool,
+    /// How many times running its announced stay was only a brief passage from one regime to another, as a ramp is.
+    pub passages: u8,
     /// How long a visit must last before it is judged again.
     pub patience: u64,
 }
 
 impl Standing {
     pub fn found(&mut self, regime: u32) {
-        *self = Self { regime: Some(regime), own: Some(regime), ..Self::default() };
+        *self = Self { regime: Some(regime), own: Some(regime), flickers: self.flickers, ..Self::default() };
+    }
+
+    pub fn is_passage(&self) -> bool {
+        self.passages >= 2
     }
 
     #[inline]

@@ -1,0 +1,51 @@
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+
+use super::*;
+use crate::regime::Sensitivity;
+
+/// The share of rows with the right regime, over several series that step up and down by `gap` spreads.
+fn agreement(refits: bool, gap: f64) -> f64 {
+    let strictness = Strictness::of(Sensitivity::Normal);
+    let rules = Rules { strictness, min_stay: 32, min_change: 0.0, refits, most_states: MOST_STATES };
+    let (seeds, rows, mut agreed) = (12, 4000, 0);
+    for seed in 0..seeds {
+        let (mut random, mut scratch) = (StdRng::seed_from_u64(seed), Scratch::default());
+        let mut learner = Learner::new(1);
+        for row in 0..rows {
+            let truth = row / 150 % 2;
+            learner.step(&[gap * truth as f64 + random.sample::<f64, _>(StandardNormal)], &rules, &mut scratch);
+            agreed += usize::from(learner.announcer.announced().regime as usize == truth);
+        }
+    }
+    agreed as f64 / (seeds as usize * rows) as f64
+}
+
+#[test]
+fn refits_find_faint_steps_that_the_filter_alone_absorbs() {
+    let (with, without) = (agreement(true, 1.1), agreement(false, 1.1));
+    assert!(with > 0.8 && with > without + 0.05, "with refits {with}, without {without}");
+}
+
+#[test]
+fn the_density_is_students() {
+    use statrs::distribution::{Continuous, StudentsT};
+    let reference = StudentsT::new(0.0, 3.0, student::DEGREES).unwrap();
+    for gap in [0.0, 0.7, -4.0, 900.0] {
+        assert!((student::density(gap, 9.0f64.recip()) / reference.pdf(gap) - 1.0).abs() < 1e-12);
+    }
+}
+
+#[test]
+fn the_likelihood_is_a_true_density() {
+    let rules = crate::regime::Settings::default().rules(1);
+    let (mut random, mut scratch, mut learner) = (StdRng::seed_from_u64(1), Scratch::default(), Learner::new(1));
+    for row in 0..703 {
+        learner.step(&[f64::from(row / 100 % 2) * 6.0 + random.sample::<f64, _>(StandardNormal)], &rules, &mut scratch);
+    }
+    let step = 0.05;
+    let density = |at: i32| learner.clone().step(&[f64::from(at) * step], &rules, &mut scratch).log_likelihood.exp();
+    let mass = (-2000..2000).map(density).sum::<f64>() * step;
+    assert!((mass - 1.0).abs() < 1e-3, "{mass}");
+}

@@ -1,0 +1,135 @@
+//! Guards the default settings, on families of series that ops teams see.
+
+use std::f64::consts::TAU;
+
+use crate::series::{Dice, readings, stays};
+
+type Family = (&'static str, fn(&mut Dice, f64) -> Vec<f64>);
+
+const SEEDS: u64 = 3;
+
+const QUIET: &[Family] = &[
+    ("noise", |dice, _| vec![dice.normal()]),
+    ("wander", |dice, _| vec![dice.wander(0.95)]),
+    ("random walk", |dice, _| {
+        vec![{
+            let step = dice.normal();
+            dice.accumulate(step)
+        }]
+    }),
+    ("trend", |dice, _| vec![0.02 * dice.row as f64 + dice.normal()]),
+    ("daily cycle", |dice, _| vec![10.0 * (TAU * dice.row as f64 / 288.0).sin() + dice.normal()]),
+    ("latency", |dice, _| vec![(0.8 * dice.normal()).exp()]),
+    ("saturated", |dice, _| vec![(98.0 + 3.0 * dice.normal()).min(100.0)]),
+    ("two peaks", |dice, _| vec![10.0 * dice.hit(0.3) + dice.normal()]),
+    ("rare errors", |dice, _| vec![dice.count(0.05)]),
+    ("spikes", |dice, _| vec![500.0 * dice.hit(0.005) + dice.normal()]),
+    ("cron job", |dice, _| vec![40.0 * f64::from(dice.row % 20 == 0) + dice.normal()]),
+    ("heap", |dice, _| vec![(dice.row % 25) as f64 + 0.3 * dice.normal()]),
+    ("flapping", |dice, _| vec![8.0 * (dice.row / 7 % 2) as f64 + dice.normal()]),
+    ("counter", |dice, _| {
+        vec![{
+            let requests = dice.count(40.0);
+            dice.accumulate(requests) % 90_000.0
+        }]
+    }),
+    ("constant", |_, _| vec![3.0]),
+    ("shared load", |dice, _| {
+        let load = dice.normal();
+        (0..6).map(|_| load + 0.3 * dice.normal()).collect()
+    }),
+];
+
+const SWITCHING: &[(usize, Family)] = &[
+    (3, ("levels", |dice, regime| vec![4.0 * regime + dice.normal()])),
+    (3, ("decades", |dice, regime| vec![10f64.powf(regime) * (1.0 + 0.1 * dice.normal())])),
+    (2, ("wandering levels", |dice, regime| vec![7.0 * regime + dice.wander(0.85)])),
+    (2, ("spread", |dice, regime| vec![(1.0 + 4.0 * regime) * dice.normal()])),
+    (2, ("errors", |dice, regime| vec![dice.count(0.1 + 6.0 * regime)])),
+    (4, ("replicas", |_, regime| vec![3.0 + regime])),
+    (2, ("saturation", |dice, regime| vec![(70.0 + 31.0 * regime + 5.0 * dice.normal()).min(100.0)])),
+    (2, ("two peaks", |dice, regime| vec![20.0 * regime + 8.0 * dice.hit(0.4) + dice.normal()])),
+    (
+        3,
+        ("request rate", |dice, regime| {
+            vec![{
+                let requests = dice.count(100.0 + 80.0 * regime);
+                dice.accumulate(requests)
+            }]
+        }),
+    ),
+    (
+        2,
+        ("one of twelve", |dice, regime| (0..12).map(|at| 4.0 * regime * f64::from(at == 7) + dice.normal()).collect()),
+    ),
+];
+
+#[test]
+fn nothing_is_announced_when_nothing_happens() {
+    let mut alarms = Vec::new();
+    for (name, draw) in QUIET {
+        for seed in 0..SEEDS {
+            let readings = readings(&Dice::new(seed).rows(&[0; 6000], draw));
+            // The first turn of a cycle cannot be told from a change.
+            alarms.extend(readings[300..].iter().filter(|at| at.change.is_some()).map(|at| (name, seed, at.index)));
+            let surprises = readings.iter().filter(|at| at.surprise > 3.0).count();
+            assert!(surprises <= 18, "{name}: {surprises} rows of 6000 had a surprise above 3");
+        }
+    }
+    assert!(alarms.len() <= 2, "{alarms:?}");
+}
+
+#[test]
+fn changes_are_announced_soon_and_regimes_keep_their_numbers() {
+    for &(regimes, (name, draw)) in SWITCHING {
+        for seed in 0..SEEDS {
+            let mut dice = Dice::new(seed);
+            let path = dice.path(regimes, 5000);
+            let readings = readings(&dice.rows(&path, draw));
+            let mut table = vec![[0; 32]; regimes];
+            path.iter().zip(&readings).for_each(|(&truth, at)| table[truth][at.state as usize] += 1);
+            let numbers: Vec<usize> =
+                table.iter().map(|row| (0..32).max_by_key(|&state| row[state]).unwrap()).collect();
+            let right: usize = table.iter().zip(&numbers).map(|(row, &state)| row[state]).sum();
+            let announced = readings.iter().filter(|at| at.change.is_some()).count();
+            let happened = path.chunk_by(|a, b| a == b).count() - 1;
+
+            assert!((1..regimes).all(|at| !numbers[..at].contains(&numbers[at])), "{name} {seed}: {numbers:?}");
+            assert!(right >= 4650, "{name} {seed}: {right} rows of 5000 were right");
+            assert!(announced.abs_diff(happened) <= 2, "{name} {seed}: {announced} changes for {happened}");
+        }
+    }
+}
+
+#[test]
+fn a_regime_that_has_flapped_parts_again() {
+    let degraded = |row: usize| (400..700).contains(&row) && row / 10 % 2 == 0 || (1500..1700).contains(&row);
+    let readings = readings(&stays(&[0], 2200, |dice, _| vec![10.0 * f64::from(degraded(dice.row)) + dice.normal()]));
+    let while_flapping = readings[..1400].iter().filter(|at| at.change.is_some()).count();
+    assert!(while_flapping <= 4, "{while_flapping}");
+    assert_eq!([1400, 1530, 1699, 1730].map(|row| readings[row].state), [0, 1, 1, 0]);
+}
+
+#[test]
+fn a_regime_is_recognised_long_after_its_rows_have_gone() {
+    let mut regimes = [0; 200];
+    (regimes[3], regimes[198]) = (1, 1);
+    let readings = readings(&stays(&regimes, 100, |dice, regime| vec![6.0 * regime + dice.normal()]));
+    let changes: Vec<_> =
+        readings.iter().filter_map(|at| at.change.as_ref()).map(|change| (change.to, change.novel)).collect();
+    assert_eq!(changes, [(1, true), (0, false), (1, false), (0, false)]);
+}
+
+#[test]
+fn a_huge_incident_does_not_leave_the_key_deaf() {
+    let level = |row: usize| if (300..400).contains(&row) { 1e12 } else { 8.0 * f64::from(row >= 3000) };
+    let readings = readings(&stays(&[0], 3100, |dice, _| vec![level(dice.row) + dice.normal()]));
+    assert_eq!([350, 2990, 3050].map(|row| readings[row].state), [1, 0, 2]);
+}
+
+#[test]
+fn a_spike_is_surprising_and_no_change() {
+    let readings = readings(&stays(&[0], 900, |dice, _| vec![12.0 * f64::from(dice.row == 800) + dice.normal()]));
+    assert!(readings[800].surprise > 4.0 && readings[800].log_likelihood < -8.0);
+    assert!(readings.iter().all(|at| at.state == 0));
+}
