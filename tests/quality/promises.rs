@@ -13,7 +13,7 @@ fn config(cases: u32) -> Config {
 
 /// One to three columns of different kinds that switch among three regimes, with gaps.
 fn series() -> impl Strategy<Value = Rows> {
-    (any::<u64>(), prop::collection::vec(0..5, 1..4), 0.5..8.0).prop_map(|(seed, kinds, gap)| {
+    (any::<u64>(), prop::collection::vec(0..5, 1..4), 0.5..8.0f64).prop_map(|(seed, kinds, gap)| {
         let mut dice = Dice::new(seed);
         let path = dice.path(3, 1500);
         dice.rows(&path, |dice, regime| {

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use serde::{Deserialize, Serialize};
 
-use super::predictor::{COEFFICIENT_SPREAD, GUESS_ROWS, INPUTS, Inputs, PARTNER, Predictor, Symmetric, dot};
+use super::predictor::{GUESS_ROWS, INPUTS, Inputs, PARTNER, Predictor, Symmetric, dot, prior_uncertainty};
 use crate::model::{Covariance, Moments};
 
 /// The inputs, then the value.
@@ -97,8 +97,8 @@ impl Evidence {
             return;
         }
         let mut table: [[f64; SIZE]; SIZE] = from_fn(|i| from_fn(|j| self.scatter(i, j)));
-        for (i, spread) in COEFFICIENT_SPREAD.into_iter().enumerate() {
-            table[i][i] += (predictor.noise + floor) / spread.powi(2) + LEAST_RIDGE * table[i][i];
+        for (i, prior) in prior_uncertainty(predictor.noise + floor).into_iter().enumerate() {
+            table[i][i] += prior.recip() + LEAST_RIDGE * table[i][i];
         }
         // Sweeping out the inputs leaves minus their inverse, the coefficients and the residual scatter.
         for k in 0..INPUTS {

@@ -135,11 +135,12 @@ impl Learner {
         }
     }
 
-    /// Adds the belief in each regime. What the candidates hold is not yet any other regime's.
+    /// Adds the belief in each regime. What no state holds counts for the announced one, until it is proved otherwise.
     #[inline]
     pub fn beliefs(&self, mut add: impl FnMut(u32, f64)) {
         self.hmm.states.iter().for_each(|state| add(self.announcer.shown_as(state), state.belief));
-        add(self.announcer.announced().regime, self.hmm.candidates.belief());
+        let known: f64 = self.hmm.states.iter().map(|state| state.belief).sum();
+        add(self.announcer.announced().regime, (1.0 - known).max(0.0));
     }
 
     pub fn sketch(&self) -> Sketch<'_> {

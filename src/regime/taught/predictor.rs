@@ -18,17 +18,29 @@ pub const SLOW: usize = 2;
 pub const PARTNER: usize = 3;
 
 /// The prior spread of each coefficient. The slow average's is tight, or it would explain a faint step away.
-pub const COEFFICIENT_SPREAD: Inputs = [0.8, 0.25, 0.2, 0.7];
+/// The partner's is in spreads of the noise, since its innovation has no unit.
+const COEFFICIENT_SPREAD: Inputs = [0.8, 0.25, 0.2, 0.7];
 /// How many rows the first guess at a spread is worth.
 pub const GUESS_ROWS: f64 = 1.5;
 /// How many rows the slow average covers.
 const SLOW_ROWS: f64 = 8.0;
 /// A value so many squared spreads from both the forecast and the state's mean belongs to another state.
 const FOREIGN: f64 = 10.0;
+/// A partner's jump predicts no more than one of so many spreads.
+const MOST_INNOVATION: f64 = 5.0;
 /// After so many rows the parameters are as good as known.
 const MATURE_ROWS: f64 = 200.0;
 /// Lags far from any seen before widen a forecast at most so many times.
 const MOST_LEVERAGE: f64 = 10.0;
+/// Lags further out than this leave the coefficients alone, because the update would cancel to rounding error.
+const STABLE_LEVERAGE: f64 = 1e6;
+
+/// The prior variance of each coefficient, over the noise.
+#[inline(always)]
+pub fn prior_uncertainty(noise: f64) -> Inputs {
+    let precision = noise.recip();
+    from_fn(|i| COEFFICIENT_SPREAD[i].powi(2) * if i == PARTNER { 1.0 } else { precision })
+}
 
 /// A column's recent past, as one hidden state has seen it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -40,7 +52,7 @@ pub struct Lags {
     gain: f64,
     /// The variance of `last` where it is a forecast and not a reading.
     doubt: f64,
-    /// The part of `last` that the column's own past did not predict.
+    /// The part of `last` that the column's own past did not predict, in spreads.
     pub innovation: f64,
 }
 
@@ -130,7 +142,7 @@ impl Predictor {
     /// Knows one value, and guesses the noise.
     #[inline(always)]
     pub fn plain(value: f64, noise: f64) -> Self {
-        let precision = noise.recip();
+        let prior = prior_uncertainty(noise);
         Self {
             rows: 1.0,
             mean: value,
@@ -138,7 +150,7 @@ impl Predictor {
             noise,
             centre: [value, 0.0, value, 0.0],
             coefficients: [0.0; INPUTS],
-            uncertainty: Symmetric::of(|i, j| if i == j { COEFFICIENT_SPREAD[i].powi(2) * precision } else { 0.0 }),
+            uncertainty: Symmetric::of(|i, j| if i == j { prior[i] } else { 0.0 }),
             lags: Lags::starting_at(value),
         }
     }
@@ -209,13 +221,16 @@ impl Predictor {
         } else {
             (value, 0.0)
         };
+        let shared = self.coefficients[PARTNER];
+        let innovation =
+            (value - forecast.mean + shared * forecast.inputs[PARTNER]) / (forecast.variance + shared * shared).sqrt();
         Lags {
             last: value,
             difference: value - lags.last,
             slow: lags.slow + lags.gain * (value - lags.slow),
             gain: if lags.gain * SLOW_ROWS > 1.01 { lags.gain / (1.0 + lags.gain) } else { lags.gain },
             doubt,
-            innovation: value - forecast.mean + self.coefficients[PARTNER] * forecast.inputs[PARTNER],
+            innovation: innovation.clamp(-MOST_INNOVATION, MOST_INNOVATION),
         }
     }
 
@@ -226,9 +241,15 @@ impl Predictor {
         let share = weight / (self.rows + weight);
         let pull = share * self.rows;
         let direction = self.uncertainty.times(&offsets);
-        let gain = pull / (1.0 + pull * dot(&offsets, &direction).max(0.0));
+        let leverage = pull * dot(&offsets, &direction);
+        let (direction, gain) = if (0.0..STABLE_LEVERAGE).contains(&leverage) {
+            (direction, pull / (1.0 + leverage))
+        } else {
+            ([0.0; INPUTS], pull)
+        };
         let step = direction.map(|direction| gain * direction);
-        let error = gap - dot(&self.coefficients, &offsets);
+        // No value is further than this from another, so a larger error only shows that the coefficients have failed.
+        let error = (gap - dot(&self.coefficients, &offsets)).clamp(-2e100, 2e100);
         self.centre = from_fn(|i| self.centre[i] + share * offsets[i]);
         self.coefficients = from_fn(|i| self.coefficients[i] + error * step[i]);
         self.uncertainty = Symmetric::of(|i, j| self.uncertainty.at(i, j) - step[i] * direction[j]);

@@ -37,7 +37,7 @@ impl Hmm {
             let persistence =
                 (weights[LAST] + weights[DIFFERENCE] + weights[SLOW]) / (1.0 + weights[DIFFERENCE]).max(0.1);
             let correlation = column.partner.filter(|&partner| self.columns[partner].is_awake()).map(|partner| {
-                let shared = weights[PARTNER] * predictors[partner].noise.sqrt();
+                let shared = weights[PARTNER];
                 (partner, shared / (shared * shared + predictor.noise + column.floor()).sqrt())
             });
             Profile { mean, spread, persistence: persistence.clamp(-1.0, 1.0), correlation }
