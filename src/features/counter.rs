@@ -27,7 +27,8 @@ pub enum Counting {
 pub struct Counter {
     /// The last value, and its clock.
     last: Option<(f64, i64)>,
-    last_rate: f64,
+    /// The last rates, newest first.
+    rates: [f64; 4],
     /// The evidence that it counts up, and that it counts down.
     proof: [i32; 2],
     /// 1 while it is read as counting up, -1 down, and 0 as it is.
@@ -68,10 +69,10 @@ impl Counter {
         let elapsed = clock.abs_diff(then) as f64 / unit;
         let rate = (value - before) / elapsed;
         // Equal steps of a large total differ in their last bits, which must not look like noise.
-        if (rate - self.last_rate).abs() * elapsed > 4.0 * f64::EPSILON * value.abs().max(before.abs()) {
-            self.last_rate = rate;
-        }
-        or_missing(self.last_rate)
+        let rounding = 4.0 * f64::EPSILON * value.abs().max(before.abs()) / elapsed;
+        let rate = self.rates.into_iter().find(|earlier| (rate - earlier).abs() <= rounding).unwrap_or(rate);
+        self.rates = [rate, self.rates[0], self.rates[1], self.rates[2]];
+        or_missing(rate)
     }
 
     fn weigh(&mut self, rose: bool) {

@@ -7,7 +7,7 @@ const LISTED_SHARE: f64 = 0.02;
 const MENTIONED_SHARE: f64 = 0.15;
 const MOST_MENTIONED: usize = 3;
 /// The persistence above which a column drifts.
-const DRIFTING: f64 = 0.95;
+pub const DRIFTING: f64 = 0.97;
 
 /// What one column looks like in one regime.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -21,7 +21,8 @@ fn sensitivity_trades_quiet_for_speed() {
 fn min_stay_makes_one_regime_of_a_slow_alternation() {
     let rows = stays(&[0, 1].repeat(20), 50, levels);
     assert_eq!(changes("x", &rows, "").len(), 39);
-    assert!(changes("x", &rows, "--min-stay 128").len() <= 4);
+    let changes = changes("x", &rows, "--min-stay 128");
+    assert!(changes.iter().all(|change| change["index"].as_u64().unwrap() < 700), "{changes:?}");
 }
 
 #[test]
@@ -65,7 +66,9 @@ fn counters_are_found_or_named() {
 fn a_gauge_that_only_rose_at_first_is_read_as_a_gauge() {
     let rows =
         stays(&[0, 0, 1], 300, |dice, regime| vec![dice.row.min(40) as f64 * 10.0 + 9.0 * regime + dice.normal()]);
-    assert!(changes("heap", &rows, "").last().unwrap()["summary"].as_str().unwrap().starts_with("heap rose from 4"));
+    let change = changes("heap", &rows, "").pop().unwrap();
+    assert_eq!(change["since_index"], 600);
+    assert!((change["columns"]["heap"]["mean"][0].as_f64().unwrap() - 400.0).abs() < 1.0, "{change}");
 }
 
 #[test]

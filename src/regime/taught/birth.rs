@@ -31,7 +31,9 @@ impl Refit<'_> {
         for index in (0..self.rows.width).filter(|&index| has_changed(index)) {
             let predictor = candidate.trials[index].predictor;
             newborn.predictors[index] = predictor;
-            newborn.archive[index] = Evidence::guess(CAUTION * predictor.noise.max(parent.predictors[index].noise));
+            // Halfway to the parent's: any wider, and a state that is only calmer would be taken for its twin.
+            let spreads = [predictor.noise, predictor.noise.max(parent.predictors[index].noise)].map(f64::sqrt);
+            newborn.archive[index] = Evidence::guess(CAUTION * spreads[0] * spreads[1]);
         }
         newborn.receive(self.hmm.candidates.clear(), candidate.entered);
         let child = self.hmm.add(newborn);

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use serde::{Deserialize, Serialize};
 
-use super::predictor::{GUESS_ROWS, INPUTS, Inputs, PARTNER, Predictor, Symmetric, dot, prior_uncertainty};
+use super::predictor::{GUESS_ROWS, INPUTS, Inputs, LAST, PARTNER, Predictor, Symmetric, dot, prior_uncertainty};
 use crate::model::{Covariance, Moments};
 
 /// The inputs, then the value.
@@ -117,6 +117,7 @@ impl Evidence {
             mean: self.0.mean()[VALUE],
             variance: self.scatter(VALUE, VALUE) / self.freedom(),
             noise: table[VALUE][VALUE].max(0.0) / self.freedom(),
+            persistence: self.scatter(LAST, VALUE) / (self.scatter(VALUE, VALUE).max(self.scatter(LAST, LAST)) + floor),
             centre: from_fn(|i| self.0.mean()[i]),
             coefficients: from_fn(|i| table[i][VALUE]),
             uncertainty: Symmetric::of(|i, j| -table[i][j]),

@@ -44,8 +44,8 @@ pub struct Fit {
     pub worst_z2: f64,
     /// How many columns were scored.
     pub columns: usize,
-    /// The belief in the leading state before the row.
-    pub confidence: f64,
+    /// The belief in the candidates before the row.
+    pub novelty: f64,
 }
 
 impl Hmm {
@@ -53,7 +53,7 @@ impl Hmm {
     pub fn filter(&mut self, row: &[f64], now: u64, strictness: &Strictness, scratch: &mut Scratch) -> Fit {
         let &Strictness { birth, clip, handicap, .. } = strictness;
         let leader = self.leader();
-        let mut fit = Fit { confidence: self.states[leader].belief, ..Fit::default() };
+        let mut fit = Fit { novelty: self.candidates.belief(), ..Fit::default() };
         self.set_priors(birth, &mut scratch.hypotheses);
         let best_density = self.score(row, leader, handicap, &mut fit, scratch);
 

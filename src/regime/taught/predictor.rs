@@ -130,6 +130,8 @@ pub struct Predictor {
     pub variance: f64,
     /// The variance that the inputs leave unexplained.
     pub noise: f64,
+    /// The correlation of each value with the one before, as of the last refit. Only explanations use it.
+    pub persistence: f64,
     /// The mean of the inputs.
     pub centre: Inputs,
     pub coefficients: Inputs,
@@ -148,6 +150,7 @@ impl Predictor {
             mean: value,
             variance: noise,
             noise,
+            persistence: 0.0,
             centre: [value, 0.0, value, 0.0],
             coefficients: [0.0; INPUTS],
             uncertainty: Symmetric::of(|i, j| if i == j { prior[i] } else { 0.0 }),

@@ -2,10 +2,10 @@
 
 use super::column::median;
 use super::hmm::Hmm;
-use super::predictor::{DIFFERENCE, LAST, PARTNER, SLOW};
+use super::predictor::PARTNER;
 use super::ring::Rows;
 use super::student::GAUSSIAN_SCALE;
-use crate::regime::explain::Profile;
+use crate::regime::explain::{DRIFTING, Profile};
 
 /// The level of a state that drifts is read from at most so many rows next to the change.
 pub const NEARBY_ROWS: u64 = 32;
@@ -24,23 +24,25 @@ impl Hmm {
             let (mut mean, mut spread) = (predictor.mean, (predictor.variance / GAUSSIAN_SCALE).sqrt());
             let mut values: Vec<f64> = nearby.column(index).collect();
             if values.len() >= 2 {
+                let chance = if predictor.persistence > DRIFTING {
+                    9.0 * predictor.noise / values.len() as f64
+                } else {
+                    4.0 * predictor.variance
+                };
                 let level = median(&mut values);
                 if values.iter().all(|&value| value == level)
                     && (values.len() >= STUCK_ROWS || predictor.noise < column.floor())
                 {
                     (mean, spread) = (level, 0.0);
-                } else if (level - mean).powi(2) > 16.0 * predictor.noise / values.len() as f64 {
+                } else if (level - mean).powi(2) > chance {
                     mean = level;
                 }
             }
-            let weights = &predictor.coefficients;
-            let persistence =
-                (weights[LAST] + weights[DIFFERENCE] + weights[SLOW]) / (1.0 + weights[DIFFERENCE]).max(0.1);
             let correlation = column.partner.filter(|&partner| self.columns[partner].is_awake()).map(|partner| {
-                let shared = weights[PARTNER];
+                let shared = predictor.coefficients[PARTNER];
                 (partner, shared / (shared * shared + predictor.noise + column.floor()).sqrt())
             });
-            Profile { mean, spread, persistence: persistence.clamp(-1.0, 1.0), correlation }
+            Profile { mean, spread, persistence: predictor.persistence, correlation }
         };
         (0..self.columns.len()).map(profile).collect()
     }

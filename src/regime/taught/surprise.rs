@@ -15,8 +15,8 @@ use super::student::DEGREES;
 const MARKS: usize = 48;
 /// When so many rows have been counted, all counts halve.
 const MEMORY_ROWS: u16 = 16_384;
-/// With less belief in the leading state a change is under way, and its errors say nothing about that state's tail.
-const SETTLED: f64 = 0.9;
+/// With more belief in the candidates a new state is under way, and its errors say nothing about the old one's tail.
+const SETTLED: f64 = 0.5;
 
 /// The model's surprise at each mark.
 static MODEL: LazyLock<[f64; MARKS]> = LazyLock::new(|| {
@@ -48,9 +48,9 @@ impl Errors {
         let [all, here, next] = [0, mark, mark + 1].map(|mark| f64::from(self.0[mark]));
         let as_large = here + beyond.min(1.0) * (next - here);
         if as_large > 0.0 && surprise > 0.0 {
-            surprise = surprise.min(std::f64::consts::LOG10_E * (all / as_large).ln());
+            surprise = surprise.min(std::f64::consts::LOG10_E * ((all + 1.0) / (as_large + 1.0)).ln());
         }
-        if fit.confidence > SETTLED {
+        if fit.novelty < SETTLED {
             self.0[..=mark].iter_mut().for_each(|count| *count += 1);
             if self.0[0] == MEMORY_ROWS {
                 self.0.iter_mut().for_each(|count| *count /= 2);
