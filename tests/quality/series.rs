@@ -75,7 +75,7 @@ pub fn stays(regimes: &[usize], stay: usize, draw: impl Fn(&mut Dice, f64) -> Ve
     Dice::new(7).rows(&regimes.iter().flat_map(|&regime| [regime].repeat(stay)).collect::<Vec<_>>(), draw)
 }
 
-pub fn names(rows: &Rows) -> Vec<String> {
+pub fn names(rows: &[Vec<f64>]) -> Vec<String> {
     (0..rows[0].len()).map(|column| format!("x{column}")).collect()
 }
 

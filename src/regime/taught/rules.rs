@@ -66,22 +66,19 @@ impl Strictness {
     /// Each further column is one more chance that something looks odd.
     #[inline]
     pub fn for_columns(self, columns: usize) -> Self {
-        if columns == 1 {
-            return self;
-        }
-        // Beyond eight columns a short past would never prove anything.
-        let doublings = f64::from(columns.min(8).ilog2());
+        // Beyond eight columns nothing would ever be proved.
+        let count = columns.clamp(1, 8) as u32;
+        let doublings = f64::from(count.ilog2());
         Self {
-            birth: self.birth / (columns * columns) as f64,
+            birth: self.birth / f64::from(count.pow(5)),
             split_gain: self.split_gain + 10.0 * doublings,
-            new_contrast: self.new_contrast + 0.3 * doublings,
-            short_past: self.short_past * (1.0 + 4.0 * doublings),
+            short_past: self.short_past * (1.0 + 2.0 * doublings),
             ..self
         }
     }
 
     /// A window has already averaged spikes and bursts away, and each of its rows stands for many. But they overlap,
-    /// so a new state needs longer odds.
+    /// so a new state needs longer odds and a longer past.
     pub fn for_window(self) -> Self {
         Self {
             birth: 0.1 * self.birth,
@@ -92,7 +89,7 @@ impl Strictness {
             split_gain: self.split_gain + 10.0,
             new_contrast: 0.6 * self.new_contrast,
             known_contrast: 0.6 * self.new_contrast,
-            ..self
+            short_past: 4.0 * self.short_past,
         }
     }
 }
