@@ -1,5 +1,7 @@
 //! How many live 16 kHz feeds one core follows with ten classes: `cargo bench --bench classify`.
 
+#[path = "support/clock.rs"]
+mod clock;
 #[allow(dead_code, reason = "only the words are needed")]
 #[path = "../tests/classify/made_up.rs"]
 mod made_up;
@@ -10,7 +12,6 @@ use made_up::{Maker, pcm, wav};
 use regimed::engine::{Engine, Plan};
 use regimed::format::{Decoder, Format, Layout, Message, RecordWriter};
 use regimed::regime::{Options, Settings};
-use rustix::time::{ClockId, clock_gettime};
 use support::Scratch;
 use waveadapter::SampleFormat;
 
@@ -43,11 +44,10 @@ fn main() {
 
 /// The CPU seconds from messages to written records, with the feeds taking turns.
 fn follow(plan: &Plan, feed: &[u8], message_bytes: usize) -> f64 {
-    let now = || std::time::Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap().as_secs_f64();
     let (mut decoder, mut engine) = (Decoder::new(plan.decoding()), Engine::new(plan.clone()));
     let (mut writer, mut out, mut records) = (RecordWriter::default(), Vec::new(), 0);
     let keys: Vec<String> = (0..FEEDS).map(|key| key.to_string()).collect();
-    let start = now();
+    let start = clock::cpu_seconds();
     for payload in feed.chunks(message_bytes) {
         for key in &keys {
             decoder.decode(Message { payload, key: Some(key.as_bytes()), time: None }, |_, sound| {
@@ -61,5 +61,5 @@ fn follow(plan: &Plan, feed: &[u8], message_bytes: usize) -> f64 {
         }
     }
     assert_eq!(records, FEEDS * WORDS.len());
-    now() - start
+    clock::cpu_seconds() - start
 }

@@ -1,11 +1,13 @@
 //! How fast each format is decoded, in megabytes for each second of CPU time: `cargo bench --bench decode`.
 
+#[path = "support/clock.rs"]
+mod clock;
+
 use std::hint::black_box;
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use regimed::format::{Decoder, FileReader, Format, Input, Layout, Message};
-use rustix::time::{ClockId, clock_gettime};
 
 const ROWS: usize = 200_000;
 const REPEATS: usize = 5;
@@ -76,11 +78,10 @@ fn lines(template: &str) -> Vec<String> {
 
 /// Prints the best of some runs. The time is that of all threads.
 fn measure(name: &str, bytes: usize, mut decode: impl FnMut() -> usize) {
-    let now = || std::time::Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap().as_secs_f64();
     let run = |_| {
-        let start = now();
+        let start = clock::cpu_seconds();
         assert_eq!(decode(), ROWS);
-        now() - start
+        clock::cpu_seconds() - start
     };
     let seconds = (0..REPEATS).map(run).fold(f64::INFINITY, f64::min);
     println!("{name:22}{:6.0} MB/s{:6.0} ns a row", bytes as f64 / 1e6 / seconds, 1e9 * seconds / ROWS as f64);

@@ -1,12 +1,14 @@
 //! CPU nanoseconds a row for the HMM algorithms, emissions included, on one thread.
 
+#[path = "support/clock.rs"]
+mod clock;
+
 use std::hint::black_box;
 use std::time::Duration;
 
 use rand::prelude::*;
 use rand_distr::StandardNormal;
 use regimed::model::{AnyEmission, BaumWelch, Covariance, Em, Gaussians, Hmm, Prior, Workspace};
-use rustix::time::{ClockId, clock_gettime};
 
 const SHAPES: [(usize, usize, Covariance); 5] = [
     (3, 1, Covariance::Diag),
@@ -39,7 +41,7 @@ fn main() {
 }
 
 fn least_time(mut job: impl FnMut()) -> Duration {
-    let now = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap();
+    let now = || Duration::from_secs_f64(clock::cpu_seconds());
     let (began, mut least, mut runs) = (now(), Duration::MAX, 0);
     while runs < 4 || now() - began < Duration::from_millis(100) {
         let start = now();
