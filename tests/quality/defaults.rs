@@ -44,6 +44,7 @@ const SWITCHING: &[(usize, Family)] = &[
     (3, ("levels", |dice, regime| vec![4.0 * regime + dice.normal()])),
     (3, ("decades", |dice, regime| vec![10f64.powf(regime) * (1.0 + 0.1 * dice.normal())])),
     (2, ("wandering levels", |dice, regime| vec![7.0 * regime + dice.wander(0.85)])),
+    (3, ("close wandering levels", |dice, regime| vec![3.5 * regime + dice.wander(0.6)])),
     (2, ("spread", |dice, regime| vec![(1.0 + 4.0 * regime) * dice.normal()])),
     (2, ("errors", |dice, regime| vec![dice.count(0.1 + 6.0 * regime)])),
     (4, ("replicas", |_, regime| vec![3.0 + regime])),
@@ -104,7 +105,7 @@ fn changes_are_announced_soon_and_regimes_keep_their_numbers() {
 
 #[test]
 fn a_regime_that_has_flapped_parts_again() {
-    let degraded = |row: usize| (400..700).contains(&row) && row / 10 % 2 == 0 || (1500..1700).contains(&row);
+    let degraded = |row: usize| (400..700).contains(&row) && row % 20 < 10 || (1500..1700).contains(&row);
     let readings = readings(&stays(&[0], 2200, |dice, _| vec![10.0 * f64::from(degraded(dice.row)) + dice.normal()]));
     let while_flapping = readings[..1400].iter().filter(|at| at.change.is_some()).count();
     assert!(while_flapping <= 4, "{while_flapping}");

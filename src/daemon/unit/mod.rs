@@ -199,7 +199,7 @@ impl<'a, L: Log, S: Store> Unit<'a, L, S> {
         if self.state.replan(self.setup.plan.clone()) {
             tracing::info!("the settings have changed, and the keys carry on under the new ones");
         } else {
-            tracing::warn!("`key`, `columns` or `model` has changed, so the keys start afresh");
+            tracing::warn!("`key`, `columns`, `model`, `states` or `window` has changed, so the keys start afresh");
         }
         self.begin_generation(self.point.position)
     }

@@ -16,7 +16,7 @@ pub struct Strictness {
     pub least_rows: u64,
     /// In the belief, no hypothesis scores less than this part of the best on one row, so that a spike proves nothing.
     pub clip: f64,
-    /// The nats by which two plain levels must beat a state to split it.
+    /// The nats by which two levels must beat a state to split it.
     pub split_gain: f64,
     /// How many times further out than any earlier stretch a run must lie to found a regime.
     pub new_contrast: f64,
@@ -71,7 +71,7 @@ impl Strictness {
         let doublings = f64::from(count.ilog2());
         Self {
             birth: self.birth / f64::from(count.pow(5)),
-            split_gain: self.split_gain + 10.0 * doublings,
+            split_gain: self.split_gain + 4.0 * doublings,
             short_past: self.short_past * (1.0 + 2.0 * doublings),
             ..self
         }

@@ -11,13 +11,15 @@ use crate::chain::Chain;
 
 /// A state is suspect once its coefficients on the last value and the slow average add up to this.
 const SUSPECT: f64 = 0.2;
-/// What two plain levels pay for each switch between them.
+/// What two levels pay for each switch between them.
 const SWITCH_NATS: f64 = 5.0;
 /// The least distance between the levels, in spreads, that anyone would see; and a distance that nobody could miss.
 const FAINT_GAP: f64 = 1.0;
 const PLAIN_GAP: f64 = 4.0;
 /// A switch is abrupt if the state misses it by this part of the distance.
 const ABRUPT: f64 = 0.33;
+/// A state that has swallowed a step overstates how closely its rows follow one another. No more than this is believed.
+const MOST_PERSISTENCE: f64 = 0.7;
 /// The rows that each level needs.
 const LEAST_ROWS: usize = 24;
 /// A Gaussian's standard deviation, in median absolute deviations.
@@ -87,7 +89,7 @@ impl Refit<'_> {
     }
 }
 
-/// Whether the points jump between levels that lie far apart, or two plain levels explain them better than `predictor`.
+/// Whether the points jump between levels that lie far apart, or two levels explain them better than `predictor`.
 fn has_two_levels(
     points: &mut [Point],
     predictor: &Predictor,
@@ -101,7 +103,9 @@ fn has_two_levels(
     if points.len() < 2 * LEAST_ROWS || !is_worth_trying {
         return false;
     }
-    let Some(levels) = fit_levels(points, predictor.variance.sqrt(), noise, scratch) else { return false };
+    // Rows that follow one another say less each about the level.
+    let doubt = noise / (1.0 - predictor.coefficients[LAST].clamp(0.0, MOST_PERSISTENCE)).powi(2);
+    let Some(levels) = fit_levels(points, predictor.variance.sqrt(), doubt, scratch) else { return false };
     let gap = levels[1] - levels[0];
     let residual = |point: &Point| point.value - levels[usize::from(point.high)];
     let mut switches = points.chunk_by(|a, b| a.high == b.high).skip(1).map(|stay| &stay[0]);
@@ -112,9 +116,16 @@ fn has_two_levels(
 
     let capped = |error: f64| (error * error).min(9.0 * noise) + floor;
     let one: f64 = points.iter().map(|point| capped(point.error)).sum();
-    let two: f64 = points.iter().map(|point| capped(residual(point))).sum();
+    let steps = || points.iter().zip(&points[1..]).map(|(before, point)| (residual(before), residual(point)));
+    let within: f64 = points.iter().map(|point| residual(point).powi(2) + floor).sum();
+    let persistence = (steps().map(|(before, now)| before * now).sum::<f64>() / within).max(0.0);
+    let two = steps().map(|(before, now)| capped(now - persistence * before)).sum::<f64>() + capped(points[0].error);
     let gain = 0.5 * length * (one / two).ln() - SWITCH_NATS * count;
-    if gain > rules.strictness.split_gain && gap > FAINT_GAP * (two / length).sqrt() {
+    let plain: f64 = points.iter().map(|point| capped(residual(point))).sum();
+    // Wander alone makes levels of a kind, so the more there is of it, the plainer they must be.
+    if gain > rules.strictness.split_gain + SWITCH_NATS * persistence
+        && gap > FAINT_GAP * (1.0 + 2.0 * persistence) * (plain / length).sqrt()
+    {
         return true;
     }
     switches.all(|first| is_jump(first) && first.error.abs() > ABRUPT * gap) && {
