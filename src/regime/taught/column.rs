@@ -9,7 +9,7 @@ const WARM_UP_ROWS: u64 = 12;
 /// Detail below this part of the recent range is invisible on a chart, and so is no regime.
 const VISIBLE: f64 = 0.025;
 /// This part of the values at each end is left out of the range, so that spikes do not stretch it.
-const RANGE_TRIM: f64 = 0.03;
+const RANGE_TRIM: f64 = 0.02;
 /// At each refit a wide range that has passed fades by this factor, and to at most so many times the present one.
 const RANGE_FADE: f64 = 0.95;
 const MOST_OLD_RANGE: f64 = 16.0;

@@ -82,7 +82,13 @@ pub fn regroup(states: &mut [State], path: &[usize], min_stay: u64, home: u32) {
         let standing = &mut states[state].standing;
         standing.flickers &= is_brief;
         if is_brief && is_frequent && rows[host] > rows[state] {
+            let was_founder = standing.founded(regime);
             (standing.flickers, standing.regime) = (true, Some(regime));
+            // The number belongs to the state that fills the regime, or that would later found a copy of it.
+            if was_founder && states[host].standing.own.is_none() {
+                states[state].standing.own = None;
+                states[host].standing.found(regime);
+            }
         }
     }
 }
