@@ -130,6 +130,16 @@ fn a_huge_incident_does_not_leave_the_key_deaf() {
 }
 
 #[test]
+fn a_trend_in_another_column_does_not_move_the_start_of_a_change() {
+    let draw = |dice: &mut Dice, regime: f64| {
+        vec![100.0 * regime + dice.normal(), 0.1 * dice.row as f64 + 0.3 * dice.normal()]
+    };
+    let readings = readings(&stays(&[0, 1, 0, 1], 150, draw));
+    let starts: Vec<_> = readings.iter().filter_map(|at| at.change.as_ref()).map(|change| change.since_index).collect();
+    assert_eq!(starts, [150, 300, 450]);
+}
+
+#[test]
 fn a_spike_is_surprising_and_no_change() {
     let readings = readings(&stays(&[0], 900, |dice, _| vec![12.0 * f64::from(dice.row == 800) + dice.normal()]));
     assert!(readings[800].surprise > 4.0 && readings[800].log_likelihood < -8.0);

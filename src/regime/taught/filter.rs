@@ -22,6 +22,8 @@ struct Hypothesis {
     prior: f64,
     /// The row's density, over that of the best hypothesis.
     score: f64,
+    /// What the row multiplies the prior by: the score, clipped and normalised.
+    factor: f64,
 }
 
 #[derive(Debug, Default)]
@@ -59,15 +61,17 @@ impl Hmm {
 
         let hypotheses = &mut scratch.hypotheses;
         let (mut total, mut evidence, mut clipped) = (0.0, 0.0, 0.0);
-        for Hypothesis { prior, score } in hypotheses.iter_mut() {
+        for Hypothesis { prior, score, factor } in hypotheses.iter_mut() {
             total += *prior;
             evidence += *prior * *score;
-            *score = score.max(clip);
-            clipped += *prior * *score;
+            *factor = score.max(clip);
+            clipped += *prior * *factor;
         }
         fit.log_likelihood += (best_density * evidence / total).ln();
         let scale = clipped.recip();
-        hypotheses.iter_mut().for_each(|hypothesis| hypothesis.score *= scale);
+        for Hypothesis { score, factor, .. } in hypotheses.iter_mut() {
+            (*score, *factor) = (*score * scale, *factor * scale);
+        }
 
         self.update_states(row, now, scratch);
         self.update_candidates(row, now, leader, HOPELESS * birth, scratch);
@@ -75,7 +79,7 @@ impl Hmm {
     }
 
     fn set_priors(&self, birth: f64, hypotheses: &mut Vec<Hypothesis>) {
-        let fresh = |prior| Hypothesis { prior, score: 1.0 };
+        let fresh = |prior| Hypothesis { prior, score: 1.0, factor: 1.0 };
         let known = self.states.len();
         hypotheses.clear();
         hypotheses.resize(2 * known, fresh(0.0));
@@ -152,10 +156,11 @@ impl Hmm {
         let known = self.states.len();
         for (at, state) in self.states.iter_mut().enumerate() {
             let (stay, enter) = (hypotheses[at], hypotheses[known + at]);
-            let stayed = stay.prior * stay.score;
-            state.belief = stayed;
-            state.entered_belief *= stay.score;
-            state.receive(enter.prior * enter.score, now);
+            let stayed = stay.prior * stay.factor;
+            state.belief = stayed + enter.prior * enter.factor;
+            state.entered_belief *= stay.factor;
+            // Unclipped, or a visit could be dated from a row that is plainly not the state's.
+            state.consider_start(now, enter.prior * enter.score);
             if state.belief > 1.0 - SURE {
                 state.last_seen = now;
             }
@@ -169,7 +174,7 @@ impl Hmm {
     }
 
     fn update_candidates(&mut self, row: &[f64], now: u64, leader: usize, hopeless: f64, scratch: &Scratch) {
-        let mut beliefs = scratch.hypotheses[2 * self.states.len()..].iter().map(|own| own.prior * own.score);
+        let mut beliefs = scratch.hypotheses[2 * self.states.len()..].iter().map(|own| own.prior * own.factor);
         self.candidates.0.iter_mut().zip(&mut beliefs).for_each(|(candidate, belief)| candidate.belief = belief);
 
         let mut newcomer = self.candidates.thin(now, hopeless).unwrap_or_default();

@@ -88,6 +88,12 @@ impl State {
     /// Adds belief in a visit that began at `entered`.
     pub fn receive(&mut self, belief: f64, entered: u64) {
         self.belief += belief;
+        self.consider_start(entered, belief);
+    }
+
+    /// Dates the visit from `entered`, if that has more belief than the start so far.
+    #[inline]
+    pub fn consider_start(&mut self, entered: u64, belief: f64) {
         if belief > self.entered_belief {
             (self.entered, self.entered_belief) = (entered, belief);
         }
