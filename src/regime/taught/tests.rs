@@ -5,27 +5,30 @@ use rand_distr::StandardNormal;
 use super::*;
 use crate::regime::Sensitivity;
 
-/// The share of rows with the right regime, over several series that step up and down by `gap` spreads.
-fn agreement(refits: bool, gap: f64) -> f64 {
+/// The share of steps of 1.3 spreads, up and down in turn, that are announced within 50 rows.
+fn faint_steps_caught(refits: bool) -> f64 {
     let strictness = Strictness::of(Sensitivity::Normal);
     let rules = Rules { strictness, min_stay: 32, min_change: 0.0, refits, most_states: MOST_STATES };
-    let (seeds, rows, mut agreed) = (12, 4000, 0);
+    let (seeds, stays, mut caught) = (20, 25, 0);
     for seed in 0..seeds {
         let (mut random, mut scratch) = (StdRng::seed_from_u64(seed), Scratch::default());
         let mut learner = Learner::new(1);
-        for row in 0..rows {
-            let truth = row / 150 % 2;
-            learner.step(&[gap * truth as f64 + random.sample::<f64, _>(StandardNormal)], &rules, &mut scratch);
-            agreed += usize::from(learner.announcer.announced().regime as usize == truth);
+        for stay in 0..=stays {
+            let mut announce = || {
+                let value = 1.3 * f64::from(stay % 2) + random.sample::<f64, _>(StandardNormal);
+                learner.step(&[value], &rules, &mut scratch).switch.is_some()
+            };
+            let announced: Vec<bool> = (0..200).map(|_| announce()).collect();
+            caught += u32::from(announced[..50].contains(&true));
         }
     }
-    agreed as f64 / (seeds as usize * rows) as f64
+    f64::from(caught) / (seeds as f64 * f64::from(stays))
 }
 
 #[test]
 fn refits_find_faint_steps_that_the_filter_alone_absorbs() {
-    let (with, without) = (agreement(true, 1.1), agreement(false, 1.1));
-    assert!(with > 0.8 && with > without + 0.05, "with refits {with}, without {without}");
+    let (with, without) = (faint_steps_caught(true), faint_steps_caught(false));
+    assert!(with > 0.9 && with > without + 0.1, "with refits {with}, without {without}");
 }
 
 #[test]
