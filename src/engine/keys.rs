@@ -7,15 +7,38 @@ use std::collections::BinaryHeap;
 
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Limits, Plan, Series, Totals};
 use crate::data::{DropReason, Key, Observation, Time};
 
+/// The stream's own time. It takes two keys to move it, so one sender's wrong clock makes no other key idle.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Clock {
+    /// The time on the last row of each of the last two keys, and the second of those keys.
+    times: [Option<Time>; 2],
+    key: String,
+}
+
+impl Clock {
+    #[inline]
+    fn note(&mut self, row: &Observation) {
+        if self.key != row.key {
+            row.key.clone_into(&mut self.key);
+            self.times[0] = self.times[1];
+        }
+        self.times[1] = row.stamp.time();
+    }
+
+    fn now(&self) -> Option<Time> {
+        self.times[0].min(self.times[1])
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Keys {
     table: IndexMap<Key, Box<Series>, DefaultHashBuilder>,
-    /// The times of the stream's last two rows. The earlier is "now", so one row from the future moves nothing.
-    pub recent: [Option<Time>; 2],
+    pub clock: Clock,
     /// Every key, once the table has been full, under a time no later than its last row's.
     by_age: BinaryHeap<Reverse<(Option<Time>, Key)>>,
 }
@@ -27,7 +50,7 @@ impl Keys {
         plan: &Plan,
         totals: &mut Totals,
     ) -> Result<(&Key, &mut Series), DropReason> {
-        self.recent = [self.recent[1], row.stamp.time()];
+        self.clock.note(row);
         let place = match self.table.get_index_of(row.key) {
             Some(place) => place,
             None => self.admit(row, plan, totals)?,
@@ -71,8 +94,7 @@ impl Keys {
     }
 
     pub fn is_idle(&self, series: &Series, limits: &Limits) -> bool {
-        let now = self.recent[0].min(self.recent[1]);
-        now.zip(series.seen).is_some_and(|(now, seen)| now.since(seen) >= limits.idle)
+        self.clock.now().zip(series.seen).is_some_and(|(now, seen)| now.since(seen) >= limits.idle)
     }
 
     pub fn insert(&mut self, key: Key, series: Box<Series>) -> usize {

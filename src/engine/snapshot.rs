@@ -28,7 +28,7 @@ impl Engine {
     pub fn snapshot(&self, mut out: impl Write) -> io::Result<()> {
         let mut frame = Vec::new();
         write_frame(&VERSION, &mut frame, &mut out)?;
-        write_frame(&(self.keys.recent, self.keys().len()), &mut frame, &mut out)?;
+        write_frame(&(&self.keys.clock, self.keys().len()), &mut frame, &mut out)?;
         self.keys().try_for_each(|entry| write_frame(&entry, &mut frame, &mut out))
     }
 
@@ -39,8 +39,8 @@ impl Engine {
             VERSION => {}
             other => return Err(SnapshotError::UnknownFormat(other)),
         }
-        let (recent, count): (_, usize) = read_frame(&mut frame, &mut input)?;
-        engine.keys.recent = recent;
+        let (clock, count): (_, usize) = read_frame(&mut frame, &mut input)?;
+        engine.keys.clock = clock;
         for _ in 0..count {
             let (key, series) = read_frame(&mut frame, &mut input)?;
             engine.keys.insert(key, series);

@@ -86,11 +86,29 @@ fn keys_stay_text_and_stay_apart_in_labels() {
 #[test]
 fn idle_keys_leave_the_metrics_page() {
     let daemon = Daemon::start(&format!("{STREAM}limits = {{ idle = '1m' }}"));
-    for (host, second) in [("old", 0), ("new", 100), ("new", 101)] {
+    for (host, second) in [("old", 0), ("new", 100), ("other", 101)] {
         daemon.post("s", json!({ "host": host, "ts": 1_700_000_000 + second, "x": 1 }).to_string());
     }
     daemon.await_count("regimed_observations_total", "", 3);
     assert_eq!(["old", "new"].map(|host| daemon.metrics("regimed_state", host).len()), [0, 1]);
+}
+
+#[test]
+fn one_wrong_clock_neither_hides_nor_evicts_other_keys() {
+    let daemon = Daemon::start(&format!("{STREAM}limits = {{ keys = 2 }}"));
+    let send = |host: &str, second: u64| daemon.post("s", json!({ "host": host, "ts": second, "x": 1 }).to_string());
+    send("right", 1_700_000_000);
+    for second in 0..3 {
+        send("ahead", 2_000_000_000 + second);
+    }
+    daemon.await_count("regimed_observations_total", "", 4);
+    assert_eq!(daemon.metrics("regimed_state", "right").len(), 1);
+    send("right", 1_700_000_001);
+    for second in 0..3 {
+        send("newcomer", 2_000_000_000 + second);
+    }
+    daemon.await_count("regimed_dropped_total", "key_limit", 3);
+    assert_eq!(daemon.metrics("regimed_state", "right").len(), 1);
 }
 
 #[test]
