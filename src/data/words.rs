@@ -14,11 +14,12 @@ pub fn rounded(value: f64, precision: f64) -> String {
     }
     let last_digit =
         if precision > 0.0 { (magnitude(precision) - 1).max(magnitude(size) - 12) } else { magnitude(size) - 3 };
-    if (1e-4..1e10).contains(&size) {
+    let text = if (1e-4..1e10).contains(&size) {
         format!("{value:.*}", (-last_digit).max(0) as usize)
     } else {
         format!("{value:.*e}", (magnitude(size) - last_digit).max(0) as usize)
-    }
+    };
+    if text.parse() == Ok(0.0) { text.trim_start_matches('-').into() } else { text }
 }
 
 /// A length of time in the largest unit that it holds twice: `90 seconds`, `14 days`.

@@ -44,7 +44,7 @@ pub struct Options {
     /// Observe each column's mean and spread over this many rows, for motion and vibration
     #[arg(long, value_name = "ROWS")]
     pub window: Option<u32>,
-    /// Read these columns as rates [default: those named *_total and those that only rise]
+    /// Read these columns as rates [default: those named *_total and those that only rise or only fall]
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', num_args = 0..=1)]
     pub counters: Option<Vec<String>>,
     /// For how much event time a new key is learning and pages nobody [default: 24h]
@@ -122,8 +122,10 @@ pub struct Settings {
 
 impl Settings {
     /// Checks `options` and reads the model file that they name.
-    pub fn load(options: Options) -> Result<Self, SettingsError> {
+    pub fn load(mut options: Options) -> Result<Self, SettingsError> {
         options.ensure_sound()?;
+        // `--counters ''` is the empty list.
+        options.counters.iter_mut().for_each(|names| names.retain(|name| !name.is_empty()));
         let model = options.model.as_deref().map(Model::read).transpose()?;
         let classifying = Classifying::of(model.as_ref(), &options).map_err(SettingsError::Invalid)?.map(Arc::new);
         let model = model.filter(|_| classifying.is_none()).map(Arc::new);
@@ -144,6 +146,16 @@ impl Settings {
     /// The columns that a given model needs, in its order.
     pub fn columns(&self) -> Option<&[String]> {
         self.classifying().map(|classifying| &classifying.columns[..]).or(self.model().map(Model::columns))
+    }
+
+    /// The columns that are named as counters.
+    pub fn counters(&self) -> &[String] {
+        self.options.counters.as_deref().unwrap_or_default()
+    }
+
+    /// [`Settings::counters`], to be spelled as the input spells them.
+    pub fn counters_mut(&mut self) -> &mut [String] {
+        self.options.counters.as_deref_mut().unwrap_or_default()
     }
 
     /// Whether the columns of a given model hold [symbols](crate::data::symbol), not quantities.
@@ -214,7 +226,7 @@ impl Settings {
 
     /// A given model describes the values as they are, and motion rises for long stretches without being a count.
     #[inline]
-    pub(super) fn counting(&self, column: &str) -> Counting {
+    pub(crate) fn counting(&self, column: &str) -> Counting {
         let Options { counters, model, states, window, .. } = &self.options;
         match counters {
             Some(names) if names.iter().any(|name| name == column) => Counting::Always,

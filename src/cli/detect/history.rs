@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::labels::Labelled;
 use crate::data::{Body, Change, Key, Record, Time};
+use crate::features::{Counter, Counting};
 use crate::model::{Covariance, Moments};
 use crate::plot::Timeline;
+use crate::regime::Settings;
 
 /// A change is announced some rows after it began. So many rows wait, to be credited to the right regime.
 const WAITING_ROWS: usize = 64;
@@ -21,18 +23,22 @@ pub struct History {
     pub changes: Vec<Announcement>,
     pub sequences: Vec<Labelled>,
     pub timeline: Option<Timeline>,
-    /// For each column: its last value, and how often it rose and fell.
-    trends: Vec<(f64, u64, u64)>,
+    /// Each column is read as the detector reads it.
+    counters: Vec<(Counting, Counter)>,
+    is_timed: bool,
     /// The regime of the rows that wait, and the index of the first of them.
     state: u32,
     credited: u64,
-    waiting: VecDeque<f64>,
+    /// Each value, and its rate or NaN.
+    waiting: VecDeque<[f64; 2]>,
 }
 
 pub struct Regime {
     pub rows: u64,
     pub visits: u64,
-    pub columns: Vec<Moments>,
+    pub levels: Vec<Moments>,
+    /// Of the rows in which the column was read as a rate.
+    pub rates: Vec<Moments>,
 }
 
 pub struct Announcement {
@@ -43,7 +49,7 @@ pub struct Announcement {
 }
 
 impl History {
-    pub fn new(series: usize, first: &Record, plots: bool) -> Self {
+    pub fn new(series: usize, first: &Record, settings: &Settings, plots: bool) -> Self {
         let mut history = Self {
             series,
             key: first.key.clone(),
@@ -54,7 +60,8 @@ impl History {
             changes: Vec::new(),
             sequences: Vec::new(),
             timeline: plots.then(|| Timeline::new(first.columns)),
-            trends: vec![(f64::NAN, 0, 0); first.columns.len()],
+            counters: first.columns.iter().map(|name| (settings.counting(name), Counter::default())).collect(),
+            is_timed: first.time.is_some(),
             state: 0,
             credited: 0,
             waiting: VecDeque::new(),
@@ -73,7 +80,7 @@ impl History {
             Body::State { .. } => {
                 self.rows += 1;
                 self.span = record.born.zip(record.time);
-                self.waiting.extend(record.values);
+                self.hold(record);
                 if self.rows - self.credited >= 2 * WAITING_ROWS as u64 {
                     self.credit(self.rows - WAITING_ROWS as u64);
                 }
@@ -93,15 +100,28 @@ impl History {
         self
     }
 
-    /// Whether a column nearly always rises, so that its mean says nothing of a regime.
-    pub fn is_counter(&self, column: usize) -> bool {
-        let (_, rises, falls) = self.trends[column];
-        rises > 20 * (falls + 1)
+    /// `second` or `row`, if a column was mostly read as a rate, so that its level says nothing of a regime.
+    pub fn rate_per(&self, column: usize) -> Option<&'static str> {
+        let lead = |regime: &Regime| 2.0 * regime.rates[column].weight() - regime.levels[column].weight();
+        (self.regimes.values().map(lead).sum::<f64>() > 0.0).then_some(if self.is_timed { "second" } else { "row" })
+    }
+
+    fn hold(&mut self, record: &Record) {
+        let (clock, unit) = if self.is_timed {
+            (record.time.map(|time| time.0), Time::SECOND as f64)
+        } else {
+            (Some(self.rows as i64), 1.0)
+        };
+        for ((counting, counter), &value) in self.counters.iter_mut().zip(record.values) {
+            let read = counter.read(*counting, value, clock, unit);
+            self.waiting.push_back([value, if counter.is_rate() { read } else { f64::NAN }]);
+        }
     }
 
     fn enter(&mut self, state: u32) {
         let columns = || vec![Moments::new(1, Covariance::Diag); self.columns.len()];
-        self.regimes.entry(state).or_insert_with(|| Regime { rows: 0, visits: 0, columns: columns() }).visits += 1;
+        let unvisited = || Regime { rows: 0, visits: 0, levels: columns(), rates: columns() };
+        self.regimes.entry(state).or_insert_with(unvisited).visits += 1;
         self.state = state;
     }
 
@@ -111,11 +131,12 @@ impl History {
         let (rows, width) = (index.saturating_sub(self.credited), self.columns.len());
         regime.rows += rows;
         self.credited += rows;
-        for (column, value) in (0..width).cycle().zip(self.waiting.drain(..rows as usize * width)) {
+        for (column, [value, rate]) in (0..width).cycle().zip(self.waiting.drain(..rows as usize * width)) {
             if !value.is_nan() {
-                regime.columns[column].add(1.0, &[value]);
-                let (last, rises, falls) = self.trends[column];
-                self.trends[column] = (value, rises + u64::from(value > last), falls + u64::from(value < last));
+                regime.levels[column].add(1.0, &[value]);
+            }
+            if !rate.is_nan() {
+                regime.rates[column].add(1.0, &[rate]);
             }
         }
     }

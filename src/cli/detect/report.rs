@@ -44,7 +44,7 @@ fn heading(history: &History, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn regimes(history: &History, settings: &Settings, out: &mut impl Write) -> io::Result<()> {
-    let mut shown: Vec<_> = (0..history.columns.len()).filter(|&column| !history.is_counter(column)).collect();
+    let mut shown: Vec<_> = (0..history.columns.len()).collect();
     let moves = || history.changes.iter().flat_map(|announced| &announced.change.columns);
     let weight =
         |column: usize| moves().filter(move |moved| moved.name == history.columns[column]).map(|moved| moved.share);
@@ -52,13 +52,19 @@ fn regimes(history: &History, settings: &Settings, out: &mut impl Write) -> io::
     shown.truncate(MAX_COLUMNS);
     shown.sort_unstable();
 
-    let names = shown.iter().map(|&column| history.columns[column].clone());
+    let shown: Vec<_> = shown.into_iter().map(|column| (column, history.rate_per(column))).collect();
+    let names = shown.iter().map(|&(column, per)| match per {
+        Some(per) => format!("{} per {per}", history.columns[column]),
+        None => history.columns[column].clone(),
+    });
     let mut rows = vec![["Regime", "Rows", "Share", "Visits"].map(String::from).into_iter().chain(names).collect()];
     for (&state, regime) in &history.regimes {
         let share = format!("{:.1}%", 100.0 * regime.rows as f64 / history.rows as f64);
-        let levels = shown.iter().map(|&column| match &regime.columns[column] {
-            empty if empty.weight() == 0.0 => "-".into(),
-            moments => plus_minus(moments.mean()[0], moments.variance(0)),
+        let levels = shown.iter().map(|&(column, per)| {
+            match if per.is_some() { &regime.rates[column] } else { &regime.levels[column] } {
+                empty if empty.weight() == 0.0 => "-".into(),
+                moments => plus_minus(moments.mean()[0], moments.variance(0)),
+            }
         });
         let counts = [name(state, settings), regime.rows.to_string(), share, regime.visits.to_string()];
         rows.push(counts.into_iter().chain(levels).collect());

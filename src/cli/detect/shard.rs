@@ -8,6 +8,7 @@ use super::picture;
 use crate::data::{Body, DropReason, Record};
 use crate::engine::{Engine, Plan};
 use crate::format::RecordWriter;
+use crate::regime::Settings;
 
 /// The types of record to print.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -52,6 +53,7 @@ pub struct Shard {
     number: usize,
     count: usize,
     wanted: Wanted,
+    settings: Settings,
     engine: Engine,
     writer: RecordWriter,
     histories: Vec<Option<History>>,
@@ -59,8 +61,8 @@ pub struct Shard {
 
 impl Shard {
     pub fn new(number: usize, count: usize, plan: Plan, wanted: Wanted) -> Self {
-        let (engine, writer) = (Engine::new(plan), RecordWriter::default());
-        Self { number, count, wanted, engine, writer, histories: Vec::new() }
+        let (settings, engine, writer) = (plan.settings.clone(), Engine::new(plan), RecordWriter::default());
+        Self { number, count, wanted, settings, engine, writer, histories: Vec::new() }
     }
 
     /// Runs this shard's part of `batch` into `output`, which may hold an earlier one.
@@ -81,7 +83,8 @@ impl Shard {
                         self.histories.resize_with(own + 1, || None);
                     }
                     let plots = self.wanted.plot && picture::is_candidate(entry.series, record.columns.len());
-                    self.histories[own].get_or_insert_with(|| History::new(entry.series, record, plots)).add(record);
+                    let start = || History::new(entry.series, record, &self.settings, plots);
+                    self.histories[own].get_or_insert_with(start).add(record);
                 }
             };
             if entry.is_end() {
