@@ -4,6 +4,7 @@ mod completions;
 mod detect;
 mod exit;
 mod models;
+mod output;
 mod service;
 mod table;
 

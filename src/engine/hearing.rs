@@ -12,7 +12,7 @@ static CEPSTRA: LazyLock<Vec<String>> = LazyLock::new(cepstrum_columns);
 
 impl Plan {
     /// Checks that the format, its rate and the model agree on whether the stream is audio.
-    pub fn check_sound(&self) -> Result<(), String> {
+    pub(super) fn check_sound(&self) -> Result<(), String> {
         let layout = self.decoding();
         let is_sound = layout.format.is_some_and(Format::is_sound);
         let needs_sound = self.settings.classifying().map(|classifying| classifying.rate().is_some());

@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
+use crate::features::Segment;
 use crate::format::Layout;
 use crate::regime::Settings;
 
@@ -41,6 +42,29 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Refuses a layout that contradicts itself or the model.
+    pub fn check(&self) -> Result<(), String> {
+        self.layout.check()?;
+        self.check_sound()?;
+        let given = &self.layout.columns;
+        let Some(needed) = self.settings.columns().filter(|_| !given.is_empty()) else { return Ok(()) };
+        let segment = self.settings.classifying().map(|classifying| &classifying.segment);
+        let is_given = |name: &String| given.contains(name) || segment == Some(&Segment::Field(name.clone()));
+        if needed.iter().all(is_given) && given.iter().all(|name| needed.contains(name)) {
+            return Ok(());
+        }
+        Err(format!("`columns` names {}, but the model reads {}; leave it out", given.join(", "), needed.join(", ")))
+    }
+
+    /// Refuses a counter that is not among the columns, where those are known.
+    pub fn check_counters(&self) -> Result<(), String> {
+        let columns = self.columns();
+        match self.settings.counters().iter().find(|name| !columns.is_empty() && !columns.contains(name)) {
+            Some(name) => Err(format!("`counters` names `{name}`, but the columns are {}", columns.join(", "))),
+            None => Ok(()),
+        }
+    }
+
     /// The layout for this stream's decoder: the user's, with the columns that the model needs.
     pub fn decoding(&self) -> Layout {
         let symbols = if self.settings.reads_symbols() { self.columns().to_vec() } else { Vec::new() };

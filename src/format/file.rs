@@ -5,7 +5,7 @@ use clap::ValueEnum;
 use super::framing::Messages;
 use super::row::TIME_FIELDS;
 use super::sound::SoundFile;
-use super::table::{list, looks_like_table};
+use super::table::{find, list, looks_like_table};
 use super::{Decoder, Format, Input, Layout, Message, ReadError, Refusal, Sheet, Table, influx};
 use crate::data::{KeyBuilder, Observation, Stamp};
 
@@ -34,23 +34,45 @@ impl FileReader {
             let decoder = Decoder::new(Layout { marks_ends: false, ..layout.clone() });
             return Ok(Self { kind: Kind::Sound(Box::new((file, decoder))), description: "audio".into() });
         }
-        let sample = input.sample(|lines| !lines.trim_ascii().is_empty())?;
-        let start = &sample[..sample.len().min(GLANCE_BYTES)];
+        let start = glance(&mut input)?;
         let format = match guess_format(start) {
             None => layout.format.filter(|_| !looks_like_table(start)),
             guess => layout.format.or(guess),
         };
         if let Some(format) = format {
             let layout = Layout { format: Some(format), ..layout.clone() };
+            layout.check().map_err(ReadError::File)?;
             let description = describe(start, format, &layout);
             return Ok(Self { kind: Kind::Messages(Box::new(Messages::new(input, layout))), description });
         }
         let sheet = Sheet::new(input)?;
+        if !layout.measurements.is_empty() {
+            return Err(ReadError::File("`measurements` does not apply to a table, which has none".into()));
+        }
         let is_long = sheet.has("sequence") && !layout.symbols.iter().any(|name| name == "sequence");
         let labels = if layout.key.is_empty() && is_long { vec!["sequence".into()] } else { layout.key.clone() };
         let table = Box::new(sheet.timed_table(layout, &labels)?);
         let description = table.description().to_owned();
         Ok(Self { kind: Kind::Table { table, labels, key: KeyBuilder::default() }, description })
+    }
+
+    /// The name of the syntax, if `input` holds JSON or line protocol.
+    pub fn message_syntax(input: &mut Input) -> Result<Option<&'static str>, ReadError> {
+        let start = glance(input)?;
+        Ok(match guess_format(start) {
+            Some(Format::Influx) => Some("Influx line protocol"),
+            // A brace alone may be a token of a text.
+            Some(_) if memchr::memmem::find(start, b"\":").is_some() => Some("JSON"),
+            _ => None,
+        })
+    }
+
+    /// What the rows call the observed column `name`. Only a table knows its columns beforehand, and can fail.
+    pub fn observed_name(&self, name: &str) -> Result<String, ReadError> {
+        let Kind::Table { table, .. } = &self.kind else { return Ok(name.into()) };
+        let columns = table.columns();
+        let fault = || format!("no column `{name}` is observed; the observed ones are {}", list(columns.iter()));
+        find(columns, name).map(|at| columns[at].clone()).ok_or_else(|| ReadError::File(fault()))
     }
 
     /// What was chosen and what is ignored, in words.
@@ -90,6 +112,11 @@ impl FileReader {
             }
         }
     }
+}
+
+fn glance(input: &mut Input) -> Result<&[u8], ReadError> {
+    let sample = input.sample(|lines| !lines.trim_ascii().is_empty())?;
+    Ok(&sample[..sample.len().min(GLANCE_BYTES)])
 }
 
 /// The format of a file that is not a table.

@@ -1,5 +1,6 @@
 //! How to read a stream, under the same names in the configuration and on the command line.
 
+use hashbrown::HashSet;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
@@ -89,4 +90,18 @@ pub struct Layout {
     #[arg(skip)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub marks_ends: bool,
+}
+
+impl Layout {
+    /// Refuses settings that would count twice or not at all.
+    pub fn check(&self) -> Result<(), String> {
+        let mut seen = HashSet::new();
+        if let Some(name) = self.columns.iter().find(|&name| !seen.insert(name)) {
+            return Err(format!("`columns` names `{name}` twice"));
+        }
+        if self.format == Some(Format::Influx) && self.time.is_some() {
+            return Err("`time` does not apply to the influx format, whose lines end in their time".into());
+        }
+        Ok(())
+    }
 }

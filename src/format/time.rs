@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::Time;
 
+/// What is wrong with a time for which [`Decimal::is_implausible_in`] holds.
+pub(super) const IMPLAUSIBLE: &str = "lies in 1970 with this `time_unit`";
+
 /// What a numeric time counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -97,7 +100,7 @@ pub fn parse(text: &[u8], unit: Option<TimeUnit>) -> Result<Time, &'static str> 
         return parse_iso(text).ok_or("is neither a number nor an RFC 3339 time in the years 1678 to 2261");
     };
     match unit {
-        Some(unit) if number.is_implausible_in(unit) => Err("lies in 1970 with this `time_unit`"),
+        Some(unit) if number.is_implausible_in(unit) => Err(IMPLAUSIBLE),
         Some(unit) => number.time(unit).ok_or("lies after the year 2261 with this `time_unit`"),
         None => number.time(number.likely_unit()).ok_or("is too large for a time"),
     }

@@ -184,6 +184,8 @@ fn mistakes_are_named() {
         ("classify wand.json hello.wav", "not audio"),
         ("classify broken.json train.csv", "`pause` must be"),
         ("detect train.csv --model wand.json --segment x", "one of the model's own columns"),
+        ("detect train.csv --model wand.json --emit changes", "--emit classes"),
+        ("fit classifier train.csv -o train.csv", "would overwrite the input"),
         ("detect train.csv --model wand.json --learn-for 1h", "no detector setting but `segment`"),
     ] {
         let error = scratch.fails(arguments);

@@ -3,6 +3,7 @@
 mod command;
 mod decoders;
 mod engine;
+mod mistakes;
 mod mutations;
 mod plot;
 mod rows;

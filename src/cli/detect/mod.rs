@@ -20,6 +20,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use jiff::SignedDuration;
 
+use super::output;
 use crate::data::duration;
 use crate::format::Layout;
 use crate::regime::Options;
@@ -68,16 +69,28 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let stream = plan::configured_stream(&args)?;
-    let plan = plan::plan(&args, stream.as_ref())?;
+    let mut plan = plan::plan(&args, stream.as_ref())?;
     let is_classifier = plan.settings.classifying().is_some();
     anyhow::ensure!(!is_classifier || args.plot.is_none(), "--plot draws regimes, and the model is a classifier");
+    match args.emit {
+        Some(Emit::Classes) if !is_classifier => anyhow::bail!("--emit classes needs a classifier as --model"),
+        Some(Emit::States | Emit::Changes) if is_classifier => {
+            anyhow::bail!("the model is a classifier, whose records are printed by --emit classes")
+        }
+        _ => {}
+    }
+    if let Some(plot) = &args.plot {
+        let inputs = [&args.file, &args.config, &args.detector.model];
+        inputs.into_iter().flatten().try_for_each(|input| output::ensure_spares(plot, input))?;
+    }
     let (name, source) = match (&args.file, stream.as_ref().zip(args.since)) {
-        (Some(path), _) if path == "-" => ("standard input".into(), source::file(path, &plan)),
-        (Some(path), _) => (path.display().to_string(), source::file(path, &plan)),
+        (Some(path), _) if path == "-" => ("standard input".into(), source::file(path, &mut plan)),
+        (Some(path), _) => (path.display().to_string(), source::file(path, &mut plan)),
         (None, Some((stream, span))) => (format!("stream {}", stream.name), source::history(stream, &plan, span)),
         (None, None) => unreachable!("clap requires one of them"),
     };
     let source = source.context(name.clone())?;
+    plan.check_counters().map_err(anyhow::Error::msg)?;
     let wanted = Wanted { records: args.emit, plot: args.plot.is_some() };
     let histories = pipeline::run(source, &plan, wanted, args.sort).context(name.clone())?;
     if let Some(path) = &args.plot {

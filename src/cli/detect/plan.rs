@@ -32,10 +32,14 @@ pub fn plan(args: &Args, stream: Option<&StreamConfig>) -> Result<Plan> {
             (Plan { stream: args.stream.clone().unwrap_or("default".into()), ..Plan::default() }, args.detector.clone())
         }
     };
+    if args.detector.model.is_some() {
+        // The flag overrides the stream's columns with the model's.
+        plan.layout.columns.clear();
+    }
     plan.layout = overridden(&plan.layout, &args.layout)?;
     plan.settings = Settings::load(detector)?;
     plan.hindsight = args.hindsight;
-    plan.check_sound().map_err(anyhow::Error::msg)?;
+    plan.check().map_err(anyhow::Error::msg)?;
     Ok(plan)
 }
 

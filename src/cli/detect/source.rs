@@ -21,20 +21,35 @@ const RETRIES: u32 = 5;
 /// Pushes all its rows into a feed, on a thread of its own.
 pub type Source = Box<dyn FnOnce(&mut Feed) -> anyhow::Result<()> + Send>;
 
-pub fn file(path: &Path, plan: &Plan) -> anyhow::Result<Source> {
+/// The rows of a file. The plan's counters take the spelling of a table's columns.
+pub fn file(path: &Path, plan: &mut Plan) -> anyhow::Result<Source> {
     let length = path.metadata().ok().filter(|file| file.is_file() && path != "-").map(|file| file.len());
     let bar = length.filter(|&length| length >= BYTES_WORTH_A_BAR).map_or_else(ProgressBar::hidden, progress_bar);
     let watcher = bar.clone();
     let input = Input::open_watched(path, plan.layout.format, move |bytes| watcher.inc(bytes as u64))?;
     let mut reader = FileReader::new(input, &plan.decoding())?;
+    for counter in plan.settings.counters_mut() {
+        *counter = reader.observed_name(counter)?;
+    }
     bar.suspend(|| eprintln!("regimed: {}", reader.description()));
+    let mut unseen: BTreeSet<_> = plan.columns().iter().chain(plan.settings.counters()).cloned().collect();
     Ok(Box::new(move |feed| {
-        while reader.read_some(|line, row| feed.push(line, row))? {
+        while reader.read_some(|line, row| {
+            if let Ok(row) = row
+                && !unseen.is_empty()
+            {
+                unseen.retain(|name| row.sound.is_none() && !row.columns.contains(name));
+            }
+            feed.push(line, row);
+        })? {
             if length.is_some() { feed.flush_if_full()? } else { feed.flush()? }
         }
         bar.finish_and_clear();
         if let Some(warning) = reader.warning() {
             eprintln!("regimed: warning: {warning}");
+        }
+        for name in unseen {
+            eprintln!("regimed: warning: no usable row has the field `{name}`");
         }
         Ok(())
     }))

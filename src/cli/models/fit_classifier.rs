@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::dataset::{DataArgs, natural_order};
 use super::recordings::Recordings;
+use crate::cli::output::ensure_spares;
 use crate::data::{Sound, counted};
 use crate::features::sound::FRAMES_A_SECOND;
 use crate::model::classifier::{Examples, Outcome, Study, Topology, Wishes};
@@ -77,6 +78,7 @@ fn rate(text: &str) -> Result<u32, String> {
 pub fn run(args: &Args) -> Result<()> {
     let is_single = args.emission == Some(EmissionKind::Gaussian);
     ensure!(!is_single || args.components.is_none_or(|count| count == 1), "--components needs --emission mixture");
+    ensure_spares(&args.output, &args.data.data)?;
     let recordings = Recordings::to_learn_from(&args.data, args.rate)?;
     ensure!(args.rate.is_none() || recordings.rate.is_some(), "--rate is for WAV files");
     let classes = examples(&recordings)?;

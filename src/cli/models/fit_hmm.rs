@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::dataset::{DataArgs, Dataset, Labels, Want, natural_order};
 use super::{apply, non_negative};
+use crate::cli::output::ensure_spares;
 use crate::model::{
     AnyEmission, Categorical, Covariance, Ending, Fit, Gaussians, Hmm, Invalid, Model, Prior, Training, Workspace,
 };
@@ -186,6 +187,7 @@ impl Args {
 
 impl ChainArgs {
     fn read(&self, want: Want) -> Result<Dataset> {
+        ensure_spares(&self.output, &self.data.data)?;
         let mut data = Dataset::read(&self.data, want)?;
         if data.conll.is_some() && self.data.columns.is_empty() {
             data.keep_first_column();

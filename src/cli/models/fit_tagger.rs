@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::dataset::{DataArgs, Dataset, Want};
 use super::non_negative;
+use crate::cli::output::ensure_spares;
 use crate::model::{Method, Model, Recipe, TaggerTraining, Template};
 
 #[derive(clap::Args)]
@@ -50,6 +51,7 @@ pub struct SearchArgs {
 }
 
 pub fn run(method: Method, args: &FeatureArgs, search: Option<&SearchArgs>) -> Result<()> {
+    args.template.iter().chain([&args.data.data]).try_for_each(|input| ensure_spares(&args.output, input))?;
     let read =
         |path: &Path| read_templates(path).with_context(|| format!("cannot read the templates in {}", path.display()));
     let templates = args.template.as_deref().map(read).transpose()?;

@@ -198,7 +198,7 @@ impl StreamConfig {
         };
         measurements.extend_from_slice(selected);
         let columns = match &source {
-            Source::Prometheus(source) if columns.is_empty() => source.columns(),
+            Source::Prometheus(source) if columns.is_empty() && detector.model.is_none() => source.columns(),
             _ => columns,
         };
         let plan = Plan {
@@ -215,7 +215,7 @@ impl StreamConfig {
 
     fn validate(&self) -> Result<()> {
         ensure_name("`name`", &self.name, 100)?;
-        self.plan.check_sound().map_err(anyhow::Error::msg)?;
+        self.plan.check().and_then(|()| self.plan.check_counters()).map_err(anyhow::Error::msg)?;
         self.publish.check(self.plan.settings.classifying().is_some())?;
         self.publish.topics().try_for_each(|topic| ensure_name("a topic in `publish`", topic, 249))?;
         if let Some(source) = self.kafka() {

@@ -28,6 +28,8 @@ pub(super) struct TimeColumn {
     pub at: usize,
     pub clock_at: Option<usize>,
     pub style: TimeStyle,
+    /// The user's `time_unit`, which may be a mistake.
+    pub given_unit: Option<TimeUnit>,
 }
 
 /// A column that is observed: as numbers in this style, or else as symbols.
@@ -138,9 +140,12 @@ impl Sheet {
 
     /// The columns that the layout names, or else all numeric ones that are not `taken`.
     pub(super) fn find_observed(&self, layout: &Layout, taken: &[usize]) -> Result<Vec<(String, Observed)>, ReadError> {
-        let mut observed = Vec::new();
+        let mut observed: Vec<(String, Observed)> = Vec::new();
         for name in &layout.columns {
             let at = self.require(name)?;
+            if observed.iter().any(|(_, earlier)| earlier.at == at) {
+                return Err(ReadError::File(format!("`columns` names `{}` twice", self.names[at])));
+            }
             let style = (!layout.symbols.contains(name)).then(|| self.number_style(at));
             if let Some(style) = &style
                 && let Some(cell) = self.cells(at).find(|cell| style.parse(cell.as_bytes()).is_none())

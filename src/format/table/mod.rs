@@ -97,7 +97,9 @@ impl Sheet {
             }));
         }
         let time = match time_at.filter(|_| is_timed) {
-            Some((at, clock_at)) => Some(TimeColumn { at, clock_at, style: self.time_style(at, layout)? }),
+            Some((at, clock_at)) => {
+                Some(TimeColumn { at, clock_at, style: self.time_style(at, layout)?, given_unit: layout.time_unit })
+            }
             None => None,
         };
 
@@ -118,8 +120,7 @@ impl Sheet {
     }
 
     fn find(&self, name: &str) -> Option<usize> {
-        let loosely = || self.names.iter().position(|other| !bare(name).is_empty() && bare(other) == bare(name));
-        self.names.iter().position(|other| other == name).or_else(loosely)
+        find(&self.names, name)
     }
 
     fn require(&self, name: &str) -> Result<usize, ReadError> {
@@ -130,6 +131,12 @@ impl Sheet {
     fn list(&self, places: &[usize]) -> String {
         list(places.iter().map(|&at| &self.names[at]))
     }
+}
+
+/// The place of `name`, or else of one that differs only in case, spaces and punctuation.
+pub(super) fn find(names: &[String], name: &str) -> Option<usize> {
+    let loosely = || names.iter().position(|other| !bare(name).is_empty() && bare(other) == bare(name));
+    names.iter().position(|other| other == name).or_else(loosely)
 }
 
 /// Whether `lines` have a column of numbers or dates.

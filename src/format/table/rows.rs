@@ -4,6 +4,7 @@ use super::cells::Splitter;
 use super::choice::{Observed, TimeColumn};
 use super::shape::Shape;
 use crate::data::{DropReason, Strings, Time, or_missing, symbol};
+use crate::format::time::{Decimal, IMPLAUSIBLE};
 use crate::format::{Input, ReadError, Refusal};
 
 /// The columns that are read.
@@ -136,8 +137,15 @@ impl Table {
         let time = self.choice.time.as_ref().map(|column| {
             let joined = column.clock_at.map(|clock_at| [row.cell(column.at), row.cell(clock_at)].join(&b' '));
             let cell = joined.as_deref().unwrap_or(row.cell(column.at));
-            let fault = || format!("{:.40?} is not a time like the others", String::from_utf8_lossy(cell));
-            column.style.parse(cell).ok_or_else(|| refuse(DropReason::BadTime, fault()))
+            let bad_time =
+                |fault| refuse(DropReason::BadTime, format!("{:.40?} {fault}", String::from_utf8_lossy(cell)));
+            if column
+                .given_unit
+                .is_some_and(|unit| Decimal::parse(cell).is_some_and(|time| time.is_implausible_in(unit)))
+            {
+                return Err(bad_time(IMPLAUSIBLE));
+            }
+            column.style.parse(cell).ok_or_else(|| bad_time("is not a time like the others"))
         });
         let time = time.transpose()?;
         let text = |at| {

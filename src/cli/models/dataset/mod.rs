@@ -7,10 +7,10 @@ mod texts;
 use std::ops::Range;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 pub use self::texts::natural_order;
-use crate::format::{Conll, Input, Sheet};
+use crate::format::{Conll, FileReader, Input, Sheet};
 use crate::model::Model;
 
 const SEQUENCE: &str = "sequence";
@@ -85,6 +85,13 @@ impl Dataset {
     pub fn read(args: &DataArgs, want: Want) -> Result<Self> {
         let read = || {
             let mut input = Input::open(&args.data)?;
+            if args.format.is_none()
+                && let Some(syntax) = FileReader::message_syntax(&mut input)?
+            {
+                bail!(
+                    "this is {syntax}, which only `detect` and `run` read; this command reads tables such as CSV, and CoNLL text"
+                );
+            }
             let data = match args.syntax(&mut input, want)? {
                 Syntax::Table => Self::from_table(Sheet::new(input)?, args, want)?,
                 Syntax::Conll => Self::from_conll(Conll::read(input)?, args, want)?,
