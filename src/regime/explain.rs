@@ -2,7 +2,7 @@
 
 use crate::data::{ColumnChange, rounded};
 
-/// A column with a smaller share of the difference is left out of the record, and one under the second out of the summary.
+/// The share of the difference that a column needs to be in the record, and to be in the summary.
 const LISTED_SHARE: f64 = 0.02;
 const MENTIONED_SHARE: f64 = 0.15;
 const MOST_MENTIONED: usize = 3;

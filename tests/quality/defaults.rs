@@ -140,6 +140,13 @@ fn a_trend_in_another_column_does_not_move_the_start_of_a_change() {
 }
 
 #[test]
+fn one_early_error_in_a_constant_column_does_not_hide_changes_in_another() {
+    let draw = |dice: &mut Dice, regime: f64| vec![f64::from(dice.row == 3), 9.0 * regime + dice.normal()];
+    let readings = readings(&stays(&[0, 1, 0], 150, draw));
+    assert_eq!([149, 165, 310].map(|row| readings[row].state), [0, 1, 0]);
+}
+
+#[test]
 fn a_spike_is_surprising_and_no_change() {
     let readings = readings(&stays(&[0], 900, |dice, _| vec![12.0 * f64::from(dice.row == 800) + dice.normal()]));
     assert!(readings[800].surprise > 4.0 && readings[800].log_likelihood < -8.0);

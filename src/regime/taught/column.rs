@@ -79,15 +79,16 @@ impl Column {
     }
 
     /// Takes a first range from the `earlier` values or, if they are all equal, from the move to the value noted last.
-    /// Returns their level and variance.
-    pub fn wake(&mut self, earlier: &mut Vec<f64>) -> (f64, f64) {
+    /// Returns their level and variance, unless all that has moved is a stray early value.
+    pub fn wake(&mut self, earlier: &mut Vec<f64>) -> Option<(f64, f64)> {
         if earlier.is_empty() {
             earlier.push(self.recent[1]);
         }
         let level = median(earlier);
         let spread = trimmed_range(earlier) / 2.0;
         self.range = if spread > 0.0 { 4.0 * spread } else { (self.recent[0] - level).abs() };
-        (level, (spread * spread).max(self.floor()))
+        self.moved = self.is_awake();
+        self.moved.then(|| (level, (spread * spread).max(self.floor())))
     }
 
     pub fn measure_range(&mut self, values: &mut [f64]) {

@@ -1,7 +1,7 @@
 //! Whether the latest rows look different, judged from the rows alone.
 //!
-//! No model fits real data exactly, so the filter's odds are too bold on skewed, bursty or wandering series. The series'
-//! own past is the honest measure: a run stands out only if it lies well beyond every earlier stretch as long as it is.
+//! No model fits real data exactly, so the filter's odds are too bold on skewed, bursty or wandering series. The
+//! series' own past is the honest measure: a run stands out only if it lies well beyond every earlier stretch that long.
 
 use super::column::{Column, agreement, median};
 use super::hmm::awake;

@@ -20,7 +20,7 @@ const HOPELESS: f64 = 0.02;
 #[derive(Clone, Copy, Debug)]
 struct Hypothesis {
     prior: f64,
-    /// The row's density, over that of the best hypothesis.
+    /// The row's density, on a scale that all hypotheses share.
     score: f64,
     /// What the row multiplies the prior by: the score, clipped and normalised.
     factor: f64,

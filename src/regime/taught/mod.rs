@@ -154,11 +154,9 @@ impl Learner {
     fn wake(&mut self, index: usize, values: &mut Vec<f64>) {
         values.clear();
         values.extend(self.ring.rows().column(index));
-        let (level, variance) = self.hmm.columns[index].wake(values);
+        let Some((level, variance)) = self.hmm.columns[index].wake(values) else { return };
         self.hmm.reset_column(index, Predictor { rows: values.len() as f64, ..Predictor::plain(level, variance) });
-        if self.hmm.columns[index].is_awake() {
-            self.next_refit = self.ring.end();
-        }
+        self.next_refit = self.ring.end();
     }
 
     fn give_birth(&mut self, rules: &Rules, scratch: &mut Scratch) {
