@@ -5,13 +5,15 @@ use std::ops::{Range, RangeInclusive};
 use fearless_simd::prelude::*;
 
 use super::Chain;
-use super::simd::{Lanes, Vector, exp, flat, ln, peak};
+use super::simd::{Lanes, Vector, broadcast, exp, flat, ln, peak, peaks};
 use super::transitions::{Edges, FAN};
 
 /// How the weights of paths are held, joined end to end (`times`) and side by side (`plus`).
 pub trait Arithmetic {
     /// Weights are held as logarithms.
     const LOG: bool = true;
+    /// The weight of no path.
+    const NOTHING: f64 = if Self::LOG { f64::NEG_INFINITY } else { 0.0 };
     /// Weights are rescaled when the greatest leaves this range.
     const SAFE: RangeInclusive<f64> = if Self::LOG { -46.0..=46.0 } else { 1e-20..=1e20 };
 
@@ -39,6 +41,19 @@ pub trait Arithmetic {
         if Self::LOG { exp(weight - peak) } else { weight }
     }
 
+    /// Whether no path has any of these eight states. Among many states that is common, and saves crossing their edges.
+    #[inline(always)]
+    fn can_skip<S: Simd, const FEW: usize>(weights: Vector<S>) -> bool {
+        FEW == 0 && weights.simd_eq(Self::NOTHING).all_true()
+    }
+
+    /// Whether the greatest of `weights` lies within [`Arithmetic::SAFE`].
+    #[inline(always)]
+    fn is_safe<S: Simd>(simd: S, weights: &[Lanes]) -> bool {
+        let peaks = peaks(simd, weights);
+        peaks.simd_ge(*Self::SAFE.start()).any_true() && peaks.simd_le(*Self::SAFE.end()).all_true()
+    }
+
     /// Divides `weights` by `peak`, and returns its logarithm.
     #[inline(always)]
     fn rescale<S: Simd>(simd: S, weights: &mut [Lanes], peak: f64) -> f64 {
@@ -55,8 +70,13 @@ pub trait Arithmetic {
 
     /// For one vector of states, the sum over their neighbours of the neighbour's value times the edge's weight.
     #[inline(always)]
-    fn gather<S: Simd>(simd: S, values: &[f64], neighbours: &[u32], weights: &[Lanes]) -> Vector<S> {
-        gather::<Self, S>(simd, values, neighbours, weights)
+    fn gather<S: Simd, const FEW: usize>(
+        simd: S,
+        values: &[Lanes],
+        neighbours: &[u32],
+        weights: &[Lanes],
+    ) -> Vector<S> {
+        gather::<Self, S, FEW>(simd, values, neighbours, weights)
     }
 }
 
@@ -90,11 +110,16 @@ impl Arithmetic for Log {
     }
 
     #[inline(always)]
-    fn gather<S: Simd>(simd: S, values: &[f64], neighbours: &[u32], weights: &[Lanes]) -> Vector<S> {
-        let best = Best::gather(simd, values, neighbours, weights);
+    fn gather<S: Simd, const FEW: usize>(
+        simd: S,
+        values: &[Lanes],
+        neighbours: &[u32],
+        weights: &[Lanes],
+    ) -> Vector<S> {
+        let best = Best::gather::<S, FEW>(simd, values, neighbours, weights);
         let mut sum = Vector::splat(simd, 0.0);
         for (&neighbour, weight) in neighbours.iter().zip(weights) {
-            let value = values[neighbour as usize];
+            let value = flat(values)[neighbour as usize];
             if value > f64::NEG_INFINITY {
                 sum += exp(weight.load(simd) + value - best);
             }
@@ -104,33 +129,39 @@ impl Arithmetic for Log {
 }
 
 #[inline(always)]
-fn gather<A: Arithmetic + ?Sized, S: Simd>(
+fn gather<A: Arithmetic + ?Sized, S: Simd, const FEW: usize>(
     simd: S,
-    values: &[f64],
+    values: &[Lanes],
     neighbours: &[u32],
     weights: &[Lanes],
 ) -> Vector<S> {
     let (neighbours, weights) = (neighbours.as_chunks::<FAN>().0, weights.as_chunks::<FAN>().0);
-    let mut sum = gather_four::<A, S>(simd, values, &neighbours[0], &weights[0]);
+    let mut sum = gather_four::<A, S, FEW>(simd, values, &neighbours[0], &weights[0]);
     for (neighbours, weights) in neighbours[1..].iter().zip(&weights[1..]) {
-        sum = A::plus(sum, gather_four::<A, S>(simd, values, neighbours, weights));
+        sum = A::plus(sum, gather_four::<A, S, FEW>(simd, values, neighbours, weights));
     }
     sum
 }
 
 /// Four terms are joined before they meet the running sum, so that the next four need not wait for them.
 #[inline(always)]
-fn gather_four<A: Arithmetic + ?Sized, S: Simd>(
+fn gather_four<A: Arithmetic + ?Sized, S: Simd, const FEW: usize>(
     simd: S,
-    values: &[f64],
+    values: &[Lanes],
     &[a, b, c, d]: &[u32; FAN],
     weights: &[Lanes; FAN],
 ) -> Vector<S> {
-    let first = A::times(Vector::splat(simd, values[a as usize]), weights[0].load(simd));
-    let first = A::plus_product(first, Vector::splat(simd, values[b as usize]), weights[1].load(simd));
-    let second = A::times(Vector::splat(simd, values[c as usize]), weights[2].load(simd));
-    let second = A::plus_product(second, Vector::splat(simd, values[d as usize]), weights[3].load(simd));
+    let first = A::times(value_of::<S, FEW>(simd, values, a), weights[0].load(simd));
+    let first = A::plus_product(first, value_of::<S, FEW>(simd, values, b), weights[1].load(simd));
+    let second = A::times(value_of::<S, FEW>(simd, values, c), weights[2].load(simd));
+    let second = A::plus_product(second, value_of::<S, FEW>(simd, values, d), weights[3].load(simd));
     A::plus(first, second)
+}
+
+/// One state's value in all lanes.
+#[inline(always)]
+fn value_of<S: Simd, const FEW: usize>(simd: S, values: &[Lanes], state: u32) -> Vector<S> {
+    if FEW > 0 { broadcast(values[0].load(simd), state) } else { Vector::splat(simd, flat(values)[state as usize]) }
 }
 
 /// Calls `$pass` with a last generic argument `FEW`: 4 or 8 where one vector holds all states, and otherwise 0. With
@@ -165,53 +196,36 @@ pub fn cross<A: Arithmetic, S: Simd, const FEW: usize>(
     values: &[Lanes],
 ) -> Vector<S> {
     let (neighbours, span) = neighbours::<FEW>(edges, at);
-    A::gather(simd, flat(values), neighbours, &A::matrix(edges, row)[span])
+    A::gather::<S, FEW>(simd, values, neighbours, &A::matrix(edges, row)[span])
 }
 
-/// The scores of a few rows in some arithmetic, each row divided by its greatest.
-#[derive(Debug, Default)]
-pub struct Batch {
-    pub scores: Vec<Lanes>,
-    /// In a stay-or-enter chain, the score for staying times the probability of staying.
-    pub stay: Vec<Lanes>,
-}
-
-impl Batch {
-    /// Enough rows to keep the exponentials out of the way of the recursion, and few enough to stay in the cache.
-    pub const ROWS: usize = 32;
-
-    /// Converts `rows` of the chain, and returns the logarithm of all that was divided out.
-    #[inline(always)]
-    pub fn load<A: Arithmetic, S: Simd>(&mut self, simd: S, chain: Chain, rows: Range<usize>, width: usize) -> f64 {
-        let logs = chain.scores.lanes(rows.clone());
-        self.scores.resize(logs.len(), Lanes::IMPOSSIBLE);
-        self.stay.resize(if chain.stay.is_some() { logs.len() } else { 0 }, Lanes::IMPOSSIBLE);
-        let mut shifts = rows.len() as f64 * chain.transitions.shift;
-        for (at, row) in rows.enumerate() {
-            let here = at * width..(at + 1) * width;
-            let mut shift = peak(simd, &logs[here.clone()]);
-            if let Some(stay) = chain.stay {
-                let (out, diagonal) = (&mut self.stay[here.clone()], chain.transitions.stay.lanes(0..1));
-                for ((out, score), weight) in out.iter_mut().zip(stay.lanes(row..row + 1)).zip(diagonal) {
-                    out.store(score.load(simd) + weight.load(simd));
-                }
-                shift = shift.max(peak(simd, out));
-                for out in out {
-                    out.store(out.load(simd) - finite(shift));
-                }
-            }
-            for (out, score) in self.scores[here.clone()].iter_mut().zip(&logs[here]) {
-                out.store(score.load(simd) - finite(shift));
-            }
-            shifts += shift;
+/// Sets `scores` to those of `row` over the greatest, and returns the logarithm of that. In a stay-or-enter chain, it
+/// also sets `stay` to the score for staying times the probability of staying.
+#[inline(always)]
+pub fn load_row<A: Arithmetic, S: Simd>(
+    simd: S,
+    chain: Chain,
+    row: usize,
+    scores: &mut [Lanes],
+    stay: &mut [Lanes],
+) -> f64 {
+    let here = row * scores.len()..(row + 1) * scores.len();
+    let logs = &chain.scores.all_lanes()[here.clone()];
+    let mut shift = peak(simd, logs);
+    if let Some(logs) = chain.stay {
+        let (logs, diagonal) = (&logs.all_lanes()[here], &chain.transitions.stay.all_lanes()[..stay.len()]);
+        for at in 0..stay.len() {
+            stay[at].store(logs[at].load(simd) + diagonal[at].load(simd));
         }
-        for converted in [&mut self.scores, &mut self.stay] {
-            for lanes in converted {
-                lanes.store(A::from_log(lanes.load(simd)));
-            }
+        shift = shift.max(peak(simd, stay));
+        for stay in stay {
+            stay.store(A::from_log(stay.load(simd) - finite(shift)));
         }
-        shifts
     }
+    for at in 0..scores.len() {
+        scores[at].store(A::from_log(logs[at].load(simd) - finite(shift)));
+    }
+    shift + chain.transitions.shift
 }
 
 /// Keeps an impossible row at minus infinity when its peak is subtracted.

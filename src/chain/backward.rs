@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::arithmetic::{Arithmetic, Batch, by_size, cross, neighbours};
+use super::arithmetic::{Arithmetic, by_size, cross, load_row, neighbours};
 use super::simd::{Lanes, Vector, flat, peak};
 use super::{Chain, Trellis};
 
@@ -16,20 +16,23 @@ pub fn backward<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Tre
 #[inline(always)]
 fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, trellis: &mut Trellis) {
     let width = if FEW > 0 { 1 } else { chain.scores.width() };
-    let Trellis { weights, stayed, counts, batch, carried, .. } = trellis;
+    let Trellis { weights, stayed, counts, carried, .. } = trellis;
     let (rows, incoming) = (chain.scores.rows(), &chain.transitions.incoming);
     let weights = weights.lanes_mut(0..rows);
     let stayed = stayed.lanes_mut(0..stayed.rows());
 
     let one = Lanes([if A::LOG { 0.0 } else { 1.0 }; _]);
-    let mut registers = [one; 4];
+    let mut registers = [one; 6];
     carried.clear();
-    carried.resize(4 * width, one);
+    carried.resize(6 * width, one);
     let carried = if FEW > 0 { &mut registers } else { &mut carried[..] };
-    // The weight of all that follows a state: after its row, from its row on, and from its row on if it stayed.
+    // `after`, `onward` and `staying` weigh all that follows a state: after its row, from its row on, and from its row
+    // on if it stayed.
     let (after, rest) = carried.split_at_mut(width);
     let (onward, rest) = rest.split_at_mut(width);
-    let (staying, joint) = rest.split_at_mut(width);
+    let (staying, rest) = rest.split_at_mut(width);
+    let (joint, rest) = rest.split_at_mut(width);
+    let (scores, stay) = rest.split_at_mut(width);
 
     let last = &mut weights[(rows - 1) * width..];
     let (_, scale) = to_proportions::<A, S>(simd, last);
@@ -37,46 +40,49 @@ fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, trellis
         lanes.store(lanes.load(simd) * scale);
     }
 
-    for first in (1..rows).step_by(Batch::ROWS).rev() {
-        let batch_rows = first..rows.min(first + Batch::ROWS);
-        batch.load::<A, S>(simd, chain, batch_rows.clone(), width);
-        for row in batch_rows.rev() {
-            let before = &mut weights[(row - 1) * width..row * width];
-            let scored = (row - first) * width;
-            for at in 0..width {
-                onward[at].store(A::times(after[at].load(simd), batch.scores[scored + at].load(simd)));
+    for row in (1..rows).rev() {
+        load_row::<A, S>(simd, chain, row, scores, stay);
+        let before = &mut weights[(row - 1) * width..row * width];
+        for at in 0..width {
+            onward[at].store(A::times(after[at].load(simd), scores[at].load(simd)));
+        }
+        for at in 0..width {
+            let mut weight = before[at].load(simd);
+            if !A::can_skip::<S, FEW>(weight) {
+                weight = cross::<A, S, FEW>(simd, &chain.transitions.outgoing, row, at, onward);
             }
-            for at in 0..width {
-                let mut weight = cross::<A, S, FEW>(simd, &chain.transitions.outgoing, row, at, onward);
-                if let Some(stay) = batch.stay.get(scored + at) {
-                    staying[at].store(A::times(after[at].load(simd), stay.load(simd)));
-                    weight = A::plus(weight, staying[at].load(simd));
-                }
-                after[at].store(weight);
-                joint[at].store(A::times(before[at].load(simd), weight));
+            if chain.stay.is_some() {
+                staying[at].store(A::times(after[at].load(simd), stay[at].load(simd)));
+                weight = A::plus(weight, staying[at].load(simd));
             }
-            let (peak, scale) = to_proportions::<A, S>(simd, &mut joint[..width]);
+            after[at].store(weight);
+            joint[at].store(A::times(before[at].load(simd), weight));
+        }
+        let (peak, scale) = to_proportions::<A, S>(simd, &mut joint[..width]);
 
-            if !counts.is_empty() {
-                let (matrix, counts) = (A::matrix(incoming, row), &mut counts[incoming.matrix(row)]);
-                for at in 0..width {
-                    let ((sources, span), onward) = (neighbours::<FEW>(incoming, at), onward[at].load(simd));
-                    let edges = sources.iter().zip(&matrix[span.clone()]);
-                    for (count, (&from, weight)) in counts[span].iter_mut().zip(edges) {
-                        let arriving = A::times(Vector::splat(simd, flat(before)[from as usize]), weight.load(simd));
-                        count.store(A::proportion(A::times(arriving, onward), peak).mul_add(scale, count.load(simd)));
-                    }
-                }
-            }
+        if !counts.is_empty() {
+            let (matrix, counts) = (A::matrix(incoming, row), &mut counts[incoming.matrix(row)]);
             for at in 0..width {
-                if let Some(stayed) = stayed.get_mut(row * width + at) {
-                    stayed.store(A::proportion(A::times(before[at].load(simd), staying[at].load(simd)), peak) * scale);
+                let ((sources, span), onward) = (neighbours::<FEW>(incoming, at), onward[at].load(simd));
+                if A::can_skip::<S, FEW>(onward) {
+                    continue;
                 }
-                before[at].store(joint[at].load(simd) * scale);
+                let edges = sources.iter().zip(&matrix[span.clone()]);
+                for (count, (&from, weight)) in counts[span].iter_mut().zip(edges) {
+                    let arriving = A::times(Vector::splat(simd, flat(before)[from as usize]), weight.load(simd));
+                    count.store(A::proportion(A::times(arriving, onward), peak).mul_add(scale, count.load(simd)));
+                }
             }
-            if !A::SAFE.contains(&peak) {
-                A::rescale(simd, after, peak);
+        }
+        for at in 0..width {
+            if let Some(stayed) = stayed.get_mut(row * width + at) {
+                stayed.store(A::proportion(A::times(before[at].load(simd), staying[at].load(simd)), peak) * scale);
             }
+            before[at].store(joint[at].load(simd) * scale);
+        }
+        if !A::SAFE.contains(&peak) {
+            std::hint::cold_path();
+            A::rescale(simd, after, peak);
         }
     }
 }

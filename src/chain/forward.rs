@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::arithmetic::{Arithmetic, Batch, by_size, cross, finite};
+use super::arithmetic::{Arithmetic, by_size, cross, finite, load_row};
 use super::simd::{Lanes, flat, flat_mut, peak};
 use super::{Chain, Trellis};
 
@@ -19,7 +19,7 @@ pub fn forward<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trel
 #[inline(always)]
 fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, trellis: &mut Trellis) -> Option<f64> {
     let width = if FEW > 0 { 1 } else { chain.scores.width() };
-    let Trellis { weights, batch, carried, .. } = trellis;
+    let Trellis { weights, scored, carried, .. } = trellis;
     let (rows, states, transitions) = (chain.scores.rows(), chain.scores.states(), chain.transitions);
     weights.reshape(rows, states);
     let mut unwritten = weights.lanes_mut(0..rows);
@@ -51,36 +51,34 @@ fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, trellis
         return None;
     }
 
-    let mut register = [previous[0]];
-    for first in (first_step..rows).step_by(Batch::ROWS) {
-        let batch_rows = first..rows.min(first + Batch::ROWS);
-        log_factor += batch.load::<A, S>(simd, chain, batch_rows.clone(), width);
-        let (scores, stay) = (&batch.scores[..], &batch.stay[..]);
-        for row in batch_rows {
-            let current;
-            (current, unwritten) = unwritten.split_at_mut(width);
-            for (at, current) in current.iter_mut().enumerate() {
-                let (scored, previous) = ((row - first) * width + at, if FEW > 0 { &register } else { &*previous });
-                let arriving = cross::<A, S, FEW>(simd, &transitions.incoming, row, at, previous);
-                let mut weight = A::times(arriving, scores[scored].load(simd));
-                if let Some(stay) = stay.get(scored) {
-                    weight = A::plus_product(weight, previous[at].load(simd), stay.load(simd));
-                }
-                current.store(weight);
+    let (mut register, mut registers) = ([previous[0]], [Lanes::IMPOSSIBLE; 2]);
+    scored.resize(2 * width, Lanes::IMPOSSIBLE);
+    let (scores, stay) = if FEW > 0 { &mut registers } else { &mut scored[..] }.split_at_mut(width);
+    for (row, current) in (first_step..).zip(unwritten.chunks_exact_mut(width)) {
+        log_factor += load_row::<A, S>(simd, chain, row, scores, stay);
+        for (at, current) in current.iter_mut().enumerate() {
+            let previous = if FEW > 0 { &register } else { &*previous };
+            let mut weight = scores[at].load(simd);
+            if !A::can_skip::<S, FEW>(weight) {
+                weight = A::times(cross::<A, S, FEW>(simd, &transitions.incoming, row, at, previous), weight);
             }
-            if may_lose_paths && is_faint(current, states) {
+            if chain.stay.is_some() {
+                weight = A::plus_product(weight, previous[at].load(simd), stay[at].load(simd));
+            }
+            current.store(weight);
+        }
+        if may_lose_paths && is_faint(current, states) {
+            return None;
+        }
+        if !A::is_safe(simd, current) {
+            std::hint::cold_path();
+            log_factor += A::rescale(simd, current, peak(simd, current));
+            if !log_factor.is_finite() {
                 return None;
             }
-            let peak = peak(simd, current);
-            if !A::SAFE.contains(&peak) {
-                log_factor += A::rescale(simd, current, peak);
-                if !log_factor.is_finite() {
-                    return None;
-                }
-            }
-            register[0].store(current[0].load(simd));
-            previous = current;
         }
+        register[0].store(current[0].load(simd));
+        previous = current;
     }
     Some(log_factor)
 }

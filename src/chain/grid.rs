@@ -39,6 +39,18 @@ impl Grid {
         }
     }
 
+    /// Adds the first `rows` of `other`. Unless this grid is empty, they must have the same number of states.
+    pub fn append(&mut self, other: &Self, rows: usize) {
+        let first = self.rows;
+        self.reshape(first + rows, other.states);
+        self.lanes_mut(first..first + rows).copy_from_slice(other.lanes(0..rows));
+    }
+
+    /// Keeps only the first `rows`.
+    pub fn truncate(&mut self, rows: usize) {
+        self.rows = self.rows.min(rows);
+    }
+
     /// The number of rows.
     #[inline]
     pub fn rows(&self) -> usize {
@@ -68,6 +80,12 @@ impl Grid {
     #[inline(always)]
     pub(crate) fn width(&self) -> usize {
         self.states.div_ceil(LANES)
+    }
+
+    /// The rows end to end, and perhaps spare memory after them.
+    #[inline(always)]
+    pub(super) fn all_lanes(&self) -> &[Lanes] {
+        &self.lanes
     }
 
     #[inline(always)]

@@ -35,6 +35,7 @@ pub use grid::Grid;
 pub use simd::{exp_all, ln_all};
 pub use transitions::Transitions;
 pub use trellis::Trellis;
+pub use viterbi::likeliest;
 
 /// One sequence as the algorithms see it. Scores are logarithms: minus infinity is allowed, NaN is not.
 #[derive(Clone, Copy, Debug)]

@@ -55,14 +55,27 @@ pub fn flat_mut(lanes: &mut [Lanes]) -> &mut [f64] {
     bytemuck::must_cast_slice_mut(lanes)
 }
 
+/// The greatest number in each lane.
+#[inline(always)]
+pub fn peaks<S: Simd>(simd: S, lanes: &[Lanes]) -> Vector<S> {
+    let mut peaks = lanes[0].load(simd);
+    for next in &lanes[1..] {
+        peaks = peaks.max(next.load(simd));
+    }
+    peaks
+}
+
 /// The greatest number in `lanes`.
 #[inline(always)]
 pub fn peak<S: Simd>(simd: S, lanes: &[Lanes]) -> f64 {
-    let mut peak = lanes[0].load(simd);
-    for next in &lanes[1..] {
-        peak = peak.max(next.load(simd));
-    }
-    peak.reduce_max()
+    peaks(simd, lanes).reduce_max()
+}
+
+/// One lane of `vector` in all lanes. As a shuffle of bytes, it is certain to stay in the vector registers.
+#[inline(always)]
+pub fn broadcast<S: Simd>(vector: Vector<S>, lane: u32) -> Vector<S> {
+    let bytes = u64::from_ne_bytes([0, 1, 2, 3, 4, 5, 6, 7]) + u64::from_ne_bytes([8; 8]) * u64::from(lane);
+    vector.swizzle_dyn(u64x8::splat(vector.simd, bytes).to_bytes())
 }
 
 /// The polynomial with these coefficients, lowest first, as two interleaved Horner chains.

@@ -1,11 +1,12 @@
 //! The buffers of the algorithms, and the choice of arithmetic.
 
-use super::arithmetic::{Batch, Best, Linear, Log};
+use super::arithmetic::{Best, Linear, Log, cross};
 use super::backward::backward;
 use super::forward::forward;
-use super::simd::{Lanes, ln_all, vectorised};
+use super::simd::{LANES, Lanes, flat, flat_mut, ln_all, vectorised};
+use super::transitions::Edges;
 use super::viterbi::trace_back;
-use super::{Chain, Grid};
+use super::{Chain, Grid, Transitions};
 
 /// Runs the algorithms and holds their latest results. Once warm, it allocates nothing.
 ///
@@ -15,7 +16,8 @@ pub struct Trellis {
     pub(super) weights: Grid,
     pub(super) stayed: Grid,
     pub(super) counts: Vec<Lanes>,
-    pub(super) batch: Batch,
+    /// Room for a few rows, where they do not fit in registers.
+    pub(super) scored: Vec<Lanes>,
     pub(super) carried: Vec<Lanes>,
     belief: Vec<f64>,
     path: Vec<usize>,
@@ -74,15 +76,39 @@ impl Trellis {
         log_likelihood
     }
 
-    /// Returns the log weight of the best path, and sets [`Trellis::path`].
+    /// Returns the log weight of the best path, and sets [`Trellis::path`]. [`Trellis::belief`] becomes the log
+    /// weight of the best path into each state, up to a constant.
     pub fn viterbi(&mut self, chain: Chain) -> f64 {
         let Some(log_factor) = vectorised!(simd => forward::<Best, _>(simd, chain, self)) else {
             return f64::NEG_INFINITY;
         };
         let last = self.weights.rows() - 1;
+        self.weights.row(last).clone_into(&mut self.belief);
         self.path.resize(last + 1, 0);
         vectorised!(simd => trace_back(simd, chain, &self.weights, &mut self.path));
         log_factor + self.weights.row(last)[self.path[last]]
+    }
+
+    /// The log weight of entering each state at `row`, from states with the log weights `before`.
+    pub fn arrivals(&mut self, transitions: &Transitions, row: usize, before: &[f64]) -> &[f64] {
+        self.across(&transitions.incoming, transitions.shift, row, before)
+    }
+
+    /// The log weight of leaving each state for `row`, whose states have the log weights `after`.
+    pub fn exits(&mut self, transitions: &Transitions, row: usize, after: &[f64]) -> &[f64] {
+        self.across(&transitions.outgoing, transitions.shift, row, after)
+    }
+
+    fn across(&mut self, edges: &Edges, shift: f64, row: usize, logs: &[f64]) -> &[f64] {
+        let Self { carried, scored: sums, .. } = self;
+        carried.clear();
+        carried.resize(logs.len().div_ceil(LANES), Lanes::IMPOSSIBLE);
+        flat_mut(carried)[..logs.len()].copy_from_slice(logs);
+        sums.resize(carried.len(), Lanes::IMPOSSIBLE);
+        vectorised!(simd => for (at, sum) in sums.iter_mut().enumerate() {
+            sum.store(cross::<Log, _, 0>(simd, edges, row, at, carried) + shift);
+        });
+        &flat(sums)[..logs.len()]
     }
 
     /// ln P(state at the last row | all rows).

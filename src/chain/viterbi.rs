@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::arithmetic::by_size;
 use super::simd::{LANES, flat};
 use super::{Chain, Grid};
 
@@ -9,9 +10,15 @@ use super::{Chain, Grid};
 /// recording one for every state on the way forward.
 #[inline(always)]
 pub fn trace_back<S: Simd>(simd: S, chain: Chain, weights: &Grid, path: &mut [usize]) {
-    let (last, width, edges) = (weights.rows() - 1, weights.width(), &chain.transitions.outgoing);
+    by_size!(weights.states(), walk::<S>(simd, chain, weights, path));
+}
+
+#[inline(always)]
+fn walk<S: Simd, const FEW: usize>(simd: S, chain: Chain, weights: &Grid, path: &mut [usize]) {
+    let width = if FEW > 0 { 1 } else { weights.width() };
+    let (last, edges) = (weights.rows() - 1, &chain.transitions.outgoing);
     let is_plain = chain.stay.is_none() && chain.transitions.has_one_square_matrix();
-    let (mut row, mut state) = (last, first_greatest(weights.row(last).iter().copied().enumerate()).0);
+    let (mut row, mut state) = (last, likeliest(weights.row(last)));
     let before = weights.lanes(0..last);
     path[last] = state;
     while row > 0 {
@@ -50,6 +57,11 @@ fn predecessor(chain: Chain, row: usize, state: usize, before: &[f64]) -> usize 
         before[state] + chain.transitions.stay.row(0)[state] + advantage >= weight
     });
     if stays { state } else { from }
+}
+
+/// The place of the greatest of some probabilities or their logarithms; among equals, the first.
+pub fn likeliest(weights: &[f64]) -> usize {
+    first_greatest(weights.iter().copied().enumerate()).0
 }
 
 fn first_greatest(candidates: impl Iterator<Item = (usize, f64)>) -> (usize, f64) {

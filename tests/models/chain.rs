@@ -115,6 +115,29 @@ proptest! {
     }
 }
 
+/// Most rows rule out whole vectors of states, which the passes skip.
+#[test]
+fn states_that_are_ruled_out_change_nothing() {
+    const STATES: usize = 20;
+    let mut rng = StdRng::seed_from_u64(1);
+    let mut transitions = Transitions::default();
+    let matrix: Vec<f64> = (0..STATES * STATES).map(|_| rng.random_range(-3.0..0.0)).collect();
+    transitions.set_log_weights(&[0.0; STATES], &matrix);
+    let path: Vec<usize> = (0..50).map(|_| rng.random_range(0..STATES)).collect();
+    let only = |&own: &usize| (0..STATES).map(move |state| if state == own { 0.0 } else { f64::NEG_INFINITY });
+    let scores = Grid::from_rows(STATES, &path.iter().flat_map(only).collect::<Vec<_>>());
+
+    let (mut trellis, mut counts) = (Trellis::default(), vec![0.0; matrix.len()]);
+    let steps = || path.array_windows().map(|[from, to]| from * STATES + to);
+    let weight = steps().map(|step| matrix[step]).sum();
+    assert_close(trellis.smooth(Chain::new(&transitions, &scores), Some(&mut counts)), weight, 1e-9);
+    path.iter().enumerate().for_each(|(row, &state)| assert_close(trellis.posteriors().row(row)[state], 1.0, 1e-12));
+    steps().for_each(|step| counts[step] -= 1.0);
+    counts.iter().for_each(|&left| assert_close(left, 0.0, 1e-10));
+    assert_close(trellis.viterbi(Chain::new(&transitions, &scores)), weight, 1e-9);
+    assert_eq!(trellis.path(), path);
+}
+
 #[test]
 fn a_long_chain_gives_the_same_at_once_and_row_by_row() {
     let mut rng = StdRng::seed_from_u64(1);
