@@ -1,6 +1,7 @@
 //! CoNLL text: a token on each line, its fields split by spaces or tabs, and a blank line after each sequence.
 
 use super::{Input, ReadError};
+use crate::data::counted;
 
 /// The lines from which a file is judged.
 const LINES_TO_JUDGE: usize = 200;
@@ -55,8 +56,8 @@ impl Conll {
         let text = if text.trim_end().contains('\n') { text.to_owned() } else { text.replace('\r', "\n") };
         let width = tokens(&text).next().ok_or_else(|| ReadError::File("the file is empty".into()))?.1.fields().count();
         if let Some((line, token)) = tokens(&text).find(|(_, token)| token.fields().count() != width) {
-            let found = token.fields().count();
-            return Err(ReadError::File(format!("line {line} has {found} field(s), but the first token has {width}")));
+            let found = counted(token.fields().count() as u64, "field");
+            return Err(ReadError::File(format!("line {line} has {found}, but the first token has {width}")));
         }
         Ok(Self { text, width })
     }

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::dirichlet::check_probabilities;
-use super::file::require;
+use super::invalid::require;
 use super::{Emission, Invalid, Prior, Tally};
 use crate::chain::Grid;
 use crate::data::symbol;
@@ -129,18 +129,17 @@ impl Emission for Categorical {
     fn accumulate(&self, rows: &[f64], weights: &Grid, tally: &mut Tally) {
         for (row, &value) in rows.iter().enumerate() {
             let Some(position) = self.position(value) else { continue };
-            let counts = tally.counts[position..].iter_mut().step_by(self.symbols().len());
-            counts.zip(weights.row(row)).for_each(|(count, weight)| *count += weight);
+            for (state, &weight) in weights.row(row).iter().enumerate().filter(|&(_, &weight)| weight > 0.0) {
+                tally.counts[state * self.symbols().len() + position] += weight;
+            }
         }
     }
 
     fn maximise(&mut self, tally: &Tally, prior: &Prior) {
         let counts = tally.counts.chunks_exact(self.symbols().len());
-        self.written
-            .probabilities
-            .iter_mut()
-            .zip(counts)
-            .for_each(|(row, counts)| prior.emission.maximise(row, counts));
+        for (row, counts) in self.written.probabilities.iter_mut().zip(counts) {
+            prior.emission.maximise(row, counts);
+        }
         self.take_logs();
     }
 

@@ -3,7 +3,7 @@
 use statrs::function::gamma::digamma;
 
 use super::Invalid;
-use super::file::require;
+use super::invalid::require;
 
 /// A prior on a row of probabilities, as imagined counts that are added to the real ones.
 #[derive(Clone, Debug, PartialEq)]

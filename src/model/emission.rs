@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Categorical, Dirichlet, Gaussians, Mixtures, Moments};
+use super::{Categorical, Gaussians, Mixtures, Moments, Prior};
 use crate::chain::Grid;
 
 /// A distribution of rows for each hidden state.
@@ -60,6 +60,14 @@ impl AnyEmission {
             Self::Categorical(_) => None,
         }
     }
+
+    /// The probability of each of those Gaussians, when the states have these `probabilities`.
+    pub(super) fn gaussian_weights(&self, probabilities: &[f64]) -> impl Iterator<Item = f64> {
+        probabilities.iter().enumerate().flat_map(move |(state, probability)| {
+            let shares = if let Self::Mixture(mixtures) = self { mixtures.weights(state) } else { &[1.0] };
+            shares.iter().map(move |share| probability * share)
+        })
+    }
 }
 
 impl Deref for AnyEmission {
@@ -106,49 +114,4 @@ impl Tally {
         self.moments.iter_mut().for_each(Moments::clear);
         self.counts.fill(0.0);
     }
-}
-
-/// What training assumes before it sees the data.
-#[derive(Clone, Debug)]
-pub struct Prior {
-    /// For the start probabilities and each row of transitions.
-    pub transitions: Dirichlet,
-    /// For each state's distribution over symbols or components.
-    pub emission: Dirichlet,
-    /// The least variance of each column, given the columns before it.
-    pub floors: Vec<f64>,
-    /// Imagined rows that every Gaussian sees around its mean. They must have its shape.
-    pub spread: Option<Moments>,
-}
-
-impl Prior {
-    /// Enough to keep a transition that was never seen possible, and too little to move one that was.
-    pub const CONCENTRATION: f64 = 0.01;
-
-    /// Symmetric priors of this `concentration`, with floors far below the noise in `sequences`.
-    pub fn new(concentration: f64, columns: usize, sequences: &[&[f64]]) -> Self {
-        let floors = (0..columns).map(|column| floor(sequences, columns, column)).collect();
-        Self {
-            transitions: Dirichlet::Symmetric(concentration),
-            emission: Dirichlet::Symmetric(concentration),
-            floors,
-            spread: None,
-        }
-    }
-}
-
-/// Small steps between neighbouring values show the noise, however far apart the levels lie.
-fn floor(sequences: &[&[f64]], columns: usize, column: usize) -> f64 {
-    const MOST_STEPS: usize = 20_000;
-    let values =
-        || sequences.iter().flat_map(|rows| rows.iter().skip(column).step_by(columns)).filter(|value| !value.is_nan());
-    let steps = values().zip(values().skip(1)).map(|(a, b)| (a - b).abs());
-    let mut steps: Vec<f64> = steps.filter(|&step| step > 0.0).take(MOST_STEPS).collect();
-    let scale = if steps.is_empty() {
-        values().next().filter(|&&value| value != 0.0).map_or(1.0, |value| value.abs()) / 30.0
-    } else {
-        let decile = steps.len() / 10;
-        *steps.select_nth_unstable_by(decile, f64::total_cmp).1
-    };
-    (1e-3 * scale * scale).max(Gaussians::LEAST_VARIANCE)
 }

@@ -6,40 +6,11 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::ser::Formatter;
 
-use super::classifier::Classifier;
-use super::{Hmm, Tagger};
+use super::invalid::require;
+use super::{Invalid, Model};
 
 /// The version of the files that this release writes.
 const FORMAT: u32 = 1;
-
-/// Any model that a file can hold.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
-#[allow(clippy::large_enum_variant, reason = "a process holds a few models")]
-pub enum Model {
-    /// A hidden Markov model or a plain Markov chain.
-    Hmm(Hmm),
-    /// A CRF, MEMM, maximum-entropy or naive Bayes model.
-    Tagger(Tagger),
-    /// One HMM for each class of sequences.
-    Classifier(Classifier),
-}
-
-/// Why some parameters or data make no model.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Invalid(pub String);
-
-/// Returns [`Invalid`] with this message unless the condition holds.
-macro_rules! require {
-    ($condition:expr, $($message:tt)+) => {
-        let holds: bool = $condition;
-        if !holds {
-            return Err($crate::model::Invalid(format!($($message)+)));
-        }
-    };
-}
-pub(crate) use require;
 
 /// Why a model file cannot be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -97,42 +68,6 @@ impl Model {
         let mut bytes = serializer.into_inner();
         bytes.push(b'\n');
         bytes
-    }
-
-    /// The columns that the model observes, in its order.
-    pub fn columns(&self) -> &[String] {
-        match self {
-            Self::Hmm(hmm) => hmm.columns(),
-            Self::Tagger(tagger) => tagger.columns(),
-            Self::Classifier(classifier) => classifier.columns(),
-        }
-    }
-
-    /// The states' names, or none.
-    pub fn names(&self) -> &[String] {
-        match self {
-            Self::Hmm(hmm) => hmm.names(),
-            Self::Tagger(tagger) => tagger.labels(),
-            Self::Classifier(_) => &[],
-        }
-    }
-
-    /// The column from which the model learned its states, if it did.
-    pub fn label(&self) -> Option<&str> {
-        match self {
-            Self::Hmm(hmm) => hmm.label.as_deref(),
-            Self::Tagger(tagger) => tagger.label.as_deref(),
-            Self::Classifier(_) => None,
-        }
-    }
-
-    /// Whether the columns hold [symbols](crate::data::symbol), not quantities.
-    pub fn reads_symbols(&self) -> bool {
-        match self {
-            Self::Hmm(hmm) => hmm.reads_symbols(),
-            Self::Tagger(tagger) => tagger.templates().is_some(),
-            Self::Classifier(_) => false,
-        }
     }
 }
 

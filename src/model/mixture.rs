@@ -4,7 +4,7 @@ use rand::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::dirichlet::check_probabilities;
-use super::file::require;
+use super::invalid::require;
 use super::{Emission, Gaussians, Invalid, Prior, Tally};
 use crate::chain::{Grid, exp_all, ln_all};
 
@@ -49,19 +49,14 @@ impl Mixtures {
 
     /// Makes a state of each run of `components` in `order`, which lists the states of `gaussians`.
     pub fn group(gaussians: &Gaussians, order: &[usize], components: usize) -> Self {
-        Self::even(
-            gaussians,
-            order,
-            order.iter().flat_map(|&state| gaussians.mean(state)).copied().collect(),
-            components,
-        )
+        let means = order.iter().flat_map(|&state| gaussians.mean(state)).copied().collect();
+        Self::even(gaussians, order, means, components)
     }
 
     /// Components of equal weight with these `means`, and the covariances of the states of `source` in `order`.
     fn even(source: &Gaussians, order: &[usize], means: Vec<f64>, components: usize) -> Self {
-        let (shape, columns) = (source.shape(), source.columns());
-        let matrix = |&state: &usize| shape.pairs(columns).map(move |(i, j)| source.covariance(state, i, j));
-        let gaussians = Gaussians::new(shape, columns, means, order.iter().flat_map(matrix).collect());
+        let covariances = order.iter().flat_map(|&state| source.matrix(state)).copied().collect();
+        let gaussians = Gaussians::new(source.shape(), source.columns(), means, covariances);
         Self { components, weights: vec![1.0 / components as f64; order.len()], gaussians }
     }
 

@@ -36,8 +36,9 @@ impl Covariance {
         }
     }
 
+    /// The first column that has a number in `row`.
     #[inline]
-    fn first_in_row(self, row: usize) -> usize {
+    pub(super) fn first_in_row(self, row: usize) -> usize {
         if self == Self::Diag { row } else { 0 }
     }
 }
@@ -134,4 +135,21 @@ impl Moments {
     pub fn clear(&mut self) {
         self.values.fill(0.0);
     }
+}
+
+/// The moments of the values that each column of `sequences` has.
+pub fn column_moments(columns: usize, sequences: &[&[f64]]) -> Vec<Moments> {
+    const ROWS_AT_ONCE: usize = 256;
+    let mut moments = vec![Moments::new(1, Covariance::Diag); columns];
+    for rows in sequences.iter().flat_map(|rows| rows.chunks(ROWS_AT_ONCE * columns)) {
+        for (column, moments) in moments.iter_mut().enumerate() {
+            let values = || rows.chunks_exact(columns).map(|row| row[column]).filter(|value| !value.is_nan());
+            // Measured from one of its own values, a constant column has no scatter at all.
+            let Some(first) = values().next() else { continue };
+            let (count, sum) = values().fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + (value - first)));
+            let mean = first + sum / count;
+            moments.add_group(count, &[mean], &[values().map(|value| (value - mean).powi(2)).sum()]);
+        }
+    }
+    moments
 }

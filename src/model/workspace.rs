@@ -12,6 +12,8 @@ pub struct Workspace {
     pub(super) per_state: Grid,
     pub(super) path: Vec<usize>,
     pub(super) belief: Vec<f64>,
+    /// Room for one row of data or of probabilities.
+    pub(super) row: Vec<f64>,
     pub(super) active: Activations,
     /// For a tagger whose transitions differ from row to row, their log weights and the same laid out for the chain.
     pub(super) matrices: Vec<f64>,

@@ -24,14 +24,14 @@ impl Classifying {
     /// The settings for `model`, if it is a classifier.
     pub(super) fn of(model: Option<&Model>, options: &Options) -> Result<Option<Self>, String> {
         let Some(Model::Classifier(classifier)) = model else {
-            return options
-                .segment
-                .as_ref()
-                .map_or(Ok(None), |_| Err("`segment` needs a classifier as `model`".into()));
+            return if options.segment.is_none() {
+                Ok(None)
+            } else {
+                Err("`segment` needs a classifier as `model`".into())
+            };
         };
-        if *options
-            != (Options { model: options.model.clone(), segment: options.segment.clone(), ..Options::default() })
-        {
+        let allowed = Options { model: options.model.clone(), segment: options.segment.clone(), ..Options::default() };
+        if *options != allowed {
             return Err("the model is a classifier, which takes no detector setting but `segment`".into());
         }
         let segment = options.segment.clone().unwrap_or_default();

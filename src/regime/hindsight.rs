@@ -19,7 +19,26 @@ pub(super) trait Pass {
     fn relabel(self, emit: impl FnMut(Label));
 }
 
-/// Labels a whole series with all of it known, and calls `emit` for each row in order. `values` holds the rows end to end.
+/// Numbers things in the order in which they first appear.
+#[derive(Default)]
+pub(super) struct Numbering<T>(Vec<T>);
+
+impl<T: PartialEq> Numbering<T> {
+    /// The number of `thing`, if it has appeared.
+    pub fn of(&self, thing: &T) -> Option<u32> {
+        self.0.iter().position(|seen| seen == thing).map(|at| at as u32)
+    }
+
+    /// The number of `thing`, and whether this is its first appearance.
+    pub fn meet(&mut self, thing: T) -> (u32, bool) {
+        let known = self.of(&thing);
+        self.0.extend(known.is_none().then_some(thing));
+        (known.unwrap_or(self.0.len() as u32 - 1), known.is_none())
+    }
+}
+
+/// Labels a whole series with all of it known, and calls `emit` for each row in order. `values` holds the rows end to
+/// end.
 ///
 /// A change is told at the row where it began. Likelihoods and surprise remain those of the online filter.
 pub fn hindsight(
@@ -31,16 +50,11 @@ pub fn hindsight(
 ) {
     let lens = Lens::new(settings, columns.len());
     if settings.is_textbook() {
-        run(textbook::Hindsight::new(settings, columns, lens.width()), lens, (settings, columns), stamps, values, emit);
+        let pass = textbook::Hindsight::new(settings, columns, lens.width());
+        run(pass, lens, (settings, columns), stamps, values, emit);
     } else {
-        run(
-            taught::Hindsight::new(lens.width(), settings.rules(columns.len())),
-            lens,
-            (settings, columns),
-            stamps,
-            values,
-            emit,
-        );
+        let pass = taught::Hindsight::new(lens.width(), settings.rules(columns.len()));
+        run(pass, lens, (settings, columns), stamps, values, emit);
     }
 }
 

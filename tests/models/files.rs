@@ -37,7 +37,7 @@ fn faulty_data_and_options_are_explained() {
         .write("data.csv", "x,y,z\n1,,a\n2,,\n");
     scratch.write("far", "U:%x[9,0]").write("label", "U:%x[0,1]").write("odd", "# note\nT:%x[0,0]");
     for (arguments, message) in [
-        ("crf text.txt", "line 4 has 3 field(s)"),
+        ("crf text.txt", "line 4 has 3 fields"),
         ("crf good.txt --template far", "more than 8 away"),
         ("crf good.txt --template label", "reads column 1"),
         ("crf good.txt --template odd", "line 2"),
@@ -53,6 +53,7 @@ fn faulty_data_and_options_are_explained() {
         assert!(error.contains(message), "{arguments}: {error}");
     }
     assert!(!scratch.path("model.json").exists());
+    assert!(scratch.fails("fit hmm absent.csv -o absent/model.json").contains("its folder does not exist"));
 }
 
 #[test]
@@ -94,4 +95,29 @@ fn interleaved_sequences_are_gathered() {
     assert_eq!((&records[1]["sequence"], &records[2]["sequence"]), (&json!("b"), &json!(7)));
     assert_eq!(field(&records, "state"), [0.0, 0.0, 1.0, 1.0]);
     assert_eq!(field(&records, "index"), [0.0, 1.0, 0.0, 1.0]);
+}
+
+#[test]
+fn key_columns_split_a_table_as_they_do_for_detect() {
+    let scratch = Scratch::new();
+    scratch.write("model.json", levels(&[0.5, 0.5], json!([[0.9, 0.1], [0.1, 0.9]]), &[0.0, 10.0]).to_string());
+    scratch.write("data.csv", "host,disk,x\na,1,0\nb,1,10\na,2,10\na,1,0\n");
+    let records = scratch.records("score model.json data.csv --key host,disk --json");
+    assert_eq!(records.iter().map(|record| &record["sequence"]).collect::<Vec<_>>(), ["a,1", "b,1", "a,2"]);
+    assert_eq!(field(&records, "rows"), [2.0, 1.0, 1.0]);
+    assert_eq!(scratch.fit("hmm data.csv --key host,disk --states 2")["columns"], json!(["x"]));
+}
+
+#[test]
+fn decode_lines_up_its_table() {
+    let scratch = Scratch::new();
+    let mut model = levels(&[0.5, 0.5], json!([[0.5, 0.5], [0.5, 0.5]]), &[0.0, 10.0]);
+    model["names"] = json!(["idle", "busy"]);
+    scratch.write("model.json", model.to_string()).write("data.csv", "sequence,x\né,0\né,5.1\n");
+    let expected = [
+        "sequence     index  state  posterior  name",
+        "é                0      0     1.0000  idle",
+        "é                1      1     0.7311  busy",
+    ];
+    assert_eq!(scratch.succeeds("decode model.json data.csv").0.lines().collect::<Vec<_>>(), expected);
 }

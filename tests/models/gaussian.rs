@@ -208,3 +208,21 @@ proptest! {
         assert_all_close(merged.scatter(), whole.scatter(), 1e-7);
     }
 }
+
+/// With 4,096 histories these rows are worked on in blocks, and with 2 states all at once.
+#[test]
+fn a_sequence_in_blocks_gives_what_it_does_whole() {
+    let scratch = Scratch::new();
+    let matrix = [[0.9, 0.1], [0.3, 0.7]];
+    let whole = levels(&[0.6, 0.4], json!(matrix), &[0.0, 1.5]);
+    let mut cut = whole.clone();
+    (cut["order"], cut["transitions"]) = (json!(12), json!(matrix.repeat(2048)));
+    scratch.write("data.csv", table("x", noisy(&[0.0, 1.5].repeat(50), 21, 1)));
+    let [whole, cut] = [whole, cut].map(|model| {
+        let decoded = scratch.write("init.json", model.to_string()).records("decode init.json data.csv --json");
+        let fitted = scratch.fit("hmm data.csv --init init.json --iterations 1");
+        let fitted = [numbers(&fitted["start"]), numbers(&fitted["emission"])].concat();
+        [field(&decoded, "state"), field(&decoded, "posterior"), fitted].concat()
+    });
+    assert_all_close(&cut, &whole, 1e-9);
+}

@@ -1,14 +1,15 @@
 //! What the commands that apply a model to data have in common.
 
-use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use serde::{Serialize, Serializer};
+use anyhow::{Context, Result, bail};
+use indexmap::IndexSet;
 
-use super::dataset::{DataArgs, Dataset, Labels, Want};
+use super::dataset::{DataArgs, Dataset, Labels, Part, Want};
+use super::note;
+use crate::chain::likeliest;
 use crate::data::symbol;
-use crate::model::{Accuracy, AnyEmission, Model, UNKNOWN};
+use crate::model::{Accuracy, AnyEmission, Model, UNKNOWN, Workspace};
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
@@ -44,52 +45,42 @@ pub fn check_symbols(model: &Model, data: &Dataset) -> Result<()> {
     Ok(())
 }
 
-pub fn output() -> BufWriter<StdoutLock<'static>> {
-    BufWriter::with_capacity(1 << 16, io::stdout().lock())
-}
-
-pub fn write_json(out: &mut impl Write, record: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, record)?;
-    out.write_all(b"\n")
-}
-
-/// A sequence's name, which JSON gives as a number where it is one.
-#[derive(Clone, Copy)]
-pub struct SequenceName<'a>(pub &'a str);
-
-impl Serialize for SequenceName<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0.parse::<u32>() {
-            Ok(number) if itoa::Buffer::new().format(number) == self.0 => serializer.serialize_u32(number),
-            _ => serializer.serialize_str(self.0),
-        }
+/// The state of each row on its sequence's likeliest path.
+pub fn best_paths(model: &Model, data: &Dataset, workspace: &mut Workspace) -> Result<Vec<usize>> {
+    let mut states = Vec::with_capacity(data.rows());
+    for part in &data.parts {
+        states.extend(model.viterbi(data.values(part), workspace).with_context(|| impossible(part))?);
     }
+    Ok(states)
+}
+
+pub fn impossible(part: &Part) -> String {
+    format!("the model cannot produce sequence {}: every path has probability 0", part.name)
 }
 
 /// Tells how well `states`, one for each row, agree with the data's labels, if it has any.
-pub fn report_accuracy(model: &Model, data: &Dataset, states: &[usize]) {
+pub fn report_accuracy(model: &Model, data: &Dataset, mut states: Vec<usize>) {
     let Some(labels) = &data.labels else { return };
-    let names = match model.names() {
-        [] => commonest_labels(labels, states),
-        names if names.iter().any(|name| labels.names.contains(name)) => names.iter().map(String::as_str).collect(),
-        _ => return eprintln!("no accuracy: none of the data's labels is the name of a state"),
+    let mut names: IndexSet<&str> = labels.names.iter().map(String::as_str).collect();
+    let meanings: Vec<usize> = match model.names() {
+        [] => commonest_labels(labels, &states),
+        own if own.iter().any(|name| names.contains(&**name)) => {
+            own.iter().map(|name| names.insert_full(name).0).collect()
+        }
+        _ => return note("no accuracy: none of the data's labels is the name of a state"),
     };
-    let mut accuracy = Accuracy::default();
-    for (_, rows) in &data.parts {
-        let truth: Vec<_> = labels.rows[rows.clone()].iter().map(|&label| labels.names[label].as_str()).collect();
-        accuracy.add(&truth, &states[rows.clone()].iter().map(|&state| names[state]).collect::<Vec<_>>());
-    }
     if model.names().is_empty() {
-        eprintln!("taking each state for the label that it has most often: {}", names.join(", "));
+        let listed: Vec<&str> = meanings.iter().map(|&label| names[label]).collect();
+        note(format!("taking each state for the label that it has most often: {}", listed.join(", ")));
     }
+    states.iter_mut().for_each(|state| *state = meanings[*state]);
+    let mut accuracy = Accuracy::new(&Vec::from_iter(names));
+    data.parts.iter().for_each(|Part { rows, .. }| accuracy.add(&labels.rows[rows.clone()], &states[rows.clone()]));
     eprintln!("{accuracy}");
 }
 
-fn commonest_labels<'a>(labels: &'a Labels, states: &[usize]) -> Vec<&'a str> {
-    let mut counts = vec![vec![0; labels.names.len()]; states.iter().max().map_or(0, |last| last + 1)];
-    states.iter().zip(&labels.rows).for_each(|(&state, &label)| counts[state][label] += 1);
-    let commonest = |counts: &Vec<usize>| {
-        labels.names.iter().zip(counts).max_by_key(|(_, count)| **count).map(|(name, _)| name.as_str())
-    };
-    counts.iter().filter_map(commonest).collect()
+fn commonest_labels(labels: &Labels, states: &[usize]) -> Vec<usize> {
+    let mut counts = vec![vec![0.0; labels.names.len()]; states.iter().max().map_or(0, |last| last + 1)];
+    states.iter().zip(&labels.rows).for_each(|(&state, &label)| counts[state][label] += 1.0);
+    counts.iter().map(|counts| likeliest(counts)).collect()
 }

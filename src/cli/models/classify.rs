@@ -8,8 +8,9 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
-use super::apply::{ModelArgs, SequenceName, output, write_json};
+use super::apply::ModelArgs;
 use super::dataset::{DataArgs, natural_order};
+use super::print::{SequenceName, output, write_json};
 use super::recordings::{Recording, Recordings};
 use crate::cli::table::table;
 use crate::data::Verdict;
@@ -51,10 +52,8 @@ fn by_label<S: Serializer>(scores: &[(&str, f64)], serializer: S) -> Result<S::O
 pub fn run(Args { model: args, more }: &Args) -> Result<()> {
     let model = Model::read(&args.model)?;
     let Model::Classifier(classifier) = &model else {
-        bail!(
-            "{} is not a classifier: use `decode` or `score`, or train one with `fit classifier`",
-            args.model.display()
-        );
+        let path = args.model.display();
+        bail!("{path} is not a classifier: use `decode` or `score`, or train one with `fit classifier`");
     };
     let mut recordings = Vec::new();
     for (number, path) in [&args.data.data].into_iter().chain(more).enumerate() {
@@ -73,12 +72,8 @@ pub fn run(Args { model: args, more }: &Args) -> Result<()> {
         } else {
             let remark = expected.filter(|_| expected != label).map(|expected| format!("expected {expected}"));
             let probability = label.map(|_| format!("{probability:.4}")).unwrap_or_default();
-            rows.push(vec![
-                recording.name.clone(),
-                label.unwrap_or(NO_LABEL).into(),
-                probability,
-                remark.unwrap_or_default(),
-            ]);
+            let label = label.unwrap_or(NO_LABEL).into();
+            rows.push(vec![recording.name.clone(), label, probability, remark.unwrap_or_default()]);
         }
     }
     if !args.json {

@@ -2,20 +2,19 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result};
-use serde::{Serialize, Serializer};
+use anyhow::Result;
+use serde::Serialize;
 
-use super::apply::{ModelArgs, SequenceName, output, report_accuracy, write_json};
-use super::dataset::Dataset;
-use crate::chain::Grid;
+use super::apply::{ModelArgs, best_paths, report_accuracy};
+use super::print::{Belief, SequenceName, output, write_json};
 use crate::format::Conll;
-use crate::model::{Model, Workspace};
+use crate::model::Workspace;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     model: ModelArgs,
-    /// CoNLL text is printed with its state as an added column; follow that with /PROBABILITY
+    /// For CoNLL text, follow each added label with /PROBABILITY
     #[arg(long)]
     marginals: bool,
 }
@@ -24,85 +23,60 @@ pub struct Args {
 struct Record<'a> {
     sequence: SequenceName<'a>,
     index: usize,
-    state: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    name: Option<&'a String>,
-    probability: f64,
-    #[serde(serialize_with = "by_state")]
-    posterior: &'a [f64],
-}
-
-pub fn by_state<S: Serializer>(posterior: &[f64], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(posterior.iter().enumerate())
+    #[serde(flatten)]
+    belief: Belief<'a>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let (model, data) = args.model.read()?;
-    let states = best_paths(&model, &data)?;
-    let mut out = output();
-    let width = data.name_width();
-    match &data.conll {
-        _ if args.model.json => for_each_record(&model, &data, &states, |record| write_json(&mut out, &record))?,
-        Some(conll) => {
-            let mut marginals = Vec::new();
-            if args.marginals {
-                for_each_record(&model, &data, &states, |record| {
-                    marginals.push(record.probability);
-                    Ok(())
-                })?;
+    let (mut out, workspace) = (output(), &mut Workspace::default());
+    let states = best_paths(&model, &data, workspace)?;
+    let mut for_each_record = |visit: &mut dyn FnMut(Record) -> io::Result<()>| {
+        for part in &data.parts {
+            let mut posteriors = model.posteriors(data.values(part), workspace).expect("the sequence has a path");
+            for (index, &state) in states[part.rows.clone()].iter().enumerate() {
+                let belief = Belief::new(state, model.names(), posteriors.row(index));
+                visit(Record { sequence: SequenceName(&part.name), index, belief })?;
             }
-            write_conll(&mut out, conll, model.names(), &states, &marginals)?;
         }
-        None => {
-            let name = if model.names().is_empty() { "" } else { "  name" };
-            writeln!(out, "{:width$}     index  state  posterior{name}", "sequence")?;
-            for_each_record(&model, &data, &states, |Record { sequence, index, state, name, probability, .. }| {
-                write!(out, "{:width$}  {index:>8}  {state:>5}  {probability:>9.4}", sequence.0)?;
-                name.map_or(Ok(()), |name| write!(out, "  {name}"))?;
-                writeln!(out)
+        io::Result::Ok(())
+    };
+    if args.model.json {
+        for_each_record(&mut |record| write_json(&mut out, &record))?;
+    } else if let Some(conll) = &data.conll {
+        let mut marginals = Vec::new();
+        if args.marginals {
+            for_each_record(&mut |record| {
+                marginals.push(record.belief.probability);
+                Ok(())
             })?;
         }
+        write_conll(&mut out, conll, model.names(), &states, &marginals)?;
+    } else {
+        let (width, name) = (data.name_width(), if model.names().is_empty() { "" } else { "  name" });
+        writeln!(out, "{:width$}     index  state  posterior{name}", "sequence")?;
+        for_each_record(&mut |record| write_line(&mut out, width, record))?;
     }
     out.flush()?;
-    report_accuracy(&model, &data, &states);
+    report_accuracy(&model, &data, states);
     Ok(())
 }
 
-/// The state of each row on its sequence's likeliest path.
-pub fn best_paths(model: &Model, data: &Dataset) -> Result<Vec<usize>> {
-    let (mut states, workspace) = (Vec::with_capacity(data.rows()), &mut Workspace::default());
-    for (name, rows) in &data.parts {
-        let path = match model {
-            Model::Hmm(hmm) => hmm.viterbi(data.values(rows), workspace),
-            Model::Tagger(tagger) => Some(tagger.viterbi(data.values(rows), workspace)),
-            Model::Classifier(_) => unreachable!("reading refuses a classifier"),
-        };
-        states.extend(
-            path.with_context(|| format!("the model cannot produce sequence {name}: every path has probability 0"))?,
-        );
+/// A line of the table. There is one for every row, and `write!` would take most of the command's time.
+fn write_line(out: &mut impl Write, name_width: usize, Record { sequence, index, belief }: Record) -> io::Result<()> {
+    let mut digits = itoa::Buffer::new();
+    out.write_all(sequence.0.as_bytes())?;
+    (sequence.0.chars().count()..name_width).try_for_each(|_| out.write_all(b" "))?;
+    for (number, width) in [(index, 8), (belief.state, 5)] {
+        let text = digits.format(number);
+        (0..2 + width - text.len().min(width)).try_for_each(|_| out.write_all(b" "))?;
+        out.write_all(text.as_bytes())?;
     }
-    Ok(states)
-}
-
-fn for_each_record(
-    model: &Model,
-    data: &Dataset,
-    states: &[usize],
-    mut visit: impl FnMut(Record) -> io::Result<()>,
-) -> io::Result<()> {
-    let workspace = &mut Workspace::default();
-    for (sequence, rows) in &data.parts {
-        let posteriors: &Grid = match model {
-            Model::Hmm(hmm) => hmm.posteriors(data.values(rows), workspace).expect("the sequence has a path"),
-            Model::Tagger(tagger) => tagger.posteriors(data.values(rows), workspace),
-            Model::Classifier(_) => unreachable!("reading refuses a classifier"),
-        };
-        for (index, &state) in states[rows.clone()].iter().enumerate() {
-            let (sequence, name, posterior) = (SequenceName(sequence), model.names().get(state), posteriors.row(index));
-            visit(Record { sequence, index, state, name, probability: posterior[state], posterior })?;
-        }
-    }
-    Ok(())
+    // The leading 1 keeps the zeros after it.
+    let text = digits.format(100_000 + (belief.probability * 1e4).round() as u32);
+    let name = belief.name.map_or(["", ""], |name| ["  ", name]);
+    let pieces = ["     ", &text[1..2], ".", &text[2..], name[0], name[1], "\n"];
+    pieces.iter().try_for_each(|piece| out.write_all(piece.as_bytes()))
 }
 
 /// The input with one more column, as `crf_test` prints it.

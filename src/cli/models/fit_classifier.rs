@@ -1,14 +1,14 @@
 //! `fit classifier`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::dataset::{DataArgs, natural_order};
+use super::destination::Destination;
+use super::note;
 use super::recordings::Recordings;
-use crate::cli::output::ensure_spares;
 use crate::data::{Sound, counted};
 use crate::features::sound::FRAMES_A_SECOND;
 use crate::model::classifier::{Examples, Outcome, Study, Topology, Wishes};
@@ -30,9 +30,8 @@ const DATA: &str =
 #[command(mut_arg("columns", |arg| arg.help("The columns to observe [default: every numeric one]")))]
 #[command(mut_arg("format", |arg| arg.hide(true)))]
 pub struct Args {
-    /// The model file to write
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
+    #[command(flatten)]
+    output: Destination,
     /// The number of hidden states in each class
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=256))]
     states: Option<u16>,
@@ -43,8 +42,8 @@ pub struct Args {
     #[arg(long, value_enum)]
     emission: Option<EmissionKind>,
     /// The number of Gaussians in a mixture
-    #[arg(long, value_name = "M", value_parser = clap::value_parser!(u16).range(1..=64))]
-    components: Option<u16>,
+    #[arg(long, value_name = "M", value_parser = clap::value_parser!(u8).range(1..=64))]
+    components: Option<u8>,
     /// Whether the columns of a Gaussian are correlated
     #[arg(long, value_enum)]
     covariance: Option<Covariance>,
@@ -78,7 +77,7 @@ fn rate(text: &str) -> Result<u32, String> {
 pub fn run(args: &Args) -> Result<()> {
     let is_single = args.emission == Some(EmissionKind::Gaussian);
     ensure!(!is_single || args.components.is_none_or(|count| count == 1), "--components needs --emission mixture");
-    ensure_spares(&args.output, &args.data.data)?;
+    args.output.check(&args.data.data)?;
     let recordings = Recordings::to_learn_from(&args.data, args.rate)?;
     ensure!(args.rate.is_none() || recordings.rate.is_some(), "--rate is for WAV files");
     let classes = examples(&recordings)?;
@@ -99,7 +98,7 @@ pub fn run(args: &Args) -> Result<()> {
     bar.finish_and_clear();
 
     let can_reject = classifier.can_reject();
-    Model::Classifier(classifier).write(&args.output)?;
+    args.output.write(Model::Classifier(classifier))?;
     let sequences = counted(classes.iter().map(|class| class.sequences.len() as u64).sum(), "sequence");
     let at_rate = rate.map(|rate| format!(" at {rate} Hz")).unwrap_or_default();
     eprintln!("{} from {sequences}{at_rate}, each with {design}", counted(classes.len() as u64, "label"));
@@ -108,7 +107,7 @@ pub fn run(args: &Args) -> Result<()> {
         eprintln!("cross-validation: {right} of {held_out} held-out sequences right{best}");
     }
     if !can_reject {
-        eprintln!("warning: with one example of each label, the model cannot tell when a sequence fits none");
+        note("warning: with one example of each label, the model cannot tell when a sequence fits none");
     }
     Ok(())
 }
@@ -121,7 +120,7 @@ fn examples(recordings: &Recordings) -> Result<Vec<Examples<'_>>> {
             recording.label.as_deref().context("the table needs a `label` column; name another with --label")?;
         let sequences = by_label.entry(label).or_default();
         if recording.rows.iter().all(|value| value.is_nan()) {
-            eprintln!("warning: skipping {}, which is silent or empty", recording.name);
+            note(format!("warning: skipping {}, which is silent or empty", recording.name));
         } else {
             sequences.push(&recording.rows);
         }

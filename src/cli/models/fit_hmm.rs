@@ -1,20 +1,20 @@
-//! `fit hmm` and `fit markov-chain`.
+//! `fit hmm`.
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::dataset::{DataArgs, Dataset, Labels, Want, natural_order};
-use super::{apply, non_negative};
-use crate::cli::output::ensure_spares;
+use super::dataset::{Dataset, Labels, Want};
+use super::{apply, fit_chain, note};
+use crate::data::counted;
 use crate::model::{
-    AnyEmission, Categorical, Covariance, Ending, Fit, Gaussians, Hmm, Invalid, Model, Prior, Training, Workspace,
+    AnyEmission, Categorical, Covariance, Ending, Fit, Gaussians, Hmm, Invalid, Model, Prior, Training,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    chain: ChainArgs,
+    chain: fit_chain::ChainArgs,
     /// The number of hidden states [default: the one with the best BIC, up to 16]
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=1024), conflicts_with = "label")]
     states: Option<u16>,
@@ -38,24 +38,6 @@ pub struct Args {
     seed: u64,
 }
 
-#[derive(clap::Args)]
-pub struct ChainArgs {
-    #[command(flatten)]
-    data: DataArgs,
-    /// The model file to write
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
-    /// On how many states the next one depends [default: 1]
-    #[arg(long, value_name = "N")]
-    order: Option<u32>,
-    /// The Dirichlet prior on transitions
-    #[arg(long, value_enum, default_value = "symmetric")]
-    prior: PriorKind,
-    /// The imagined count added to each transition and symbol [default: 0.01, or learned by a hierarchical prior]
-    #[arg(long, value_name = "COUNT", value_parser = non_negative)]
-    concentration: Option<f64>,
-}
-
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum EmissionKind {
     /// Numbers around a mean
@@ -64,14 +46,6 @@ enum EmissionKind {
     Mixture,
     /// One symbol a row
     Categorical,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum PriorKind {
-    /// Every next state is equally expected
-    Symmetric,
-    /// The rows share a learned base distribution, which helps where counts are few
-    Hierarchical,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -94,7 +68,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     let counts = args.chain.data.label.is_some() || (data.conll.is_some() && args.states.is_none() && init.is_none());
     if let Some(labels) = data.labels.as_ref().filter(|_| counts) {
-        eprintln!("{}", labels.describe());
+        note(labels.describe());
         let blank = blank(labels.names.len())?.named(labels.names.clone())?.trained_on(labels.column.clone());
         let mut hmm = args.chain.count(&mut training, blank, &labels.rows);
         if is_mixture {
@@ -103,7 +77,7 @@ pub fn run(args: &Args) -> Result<()> {
         return args.chain.write(hmm, &data, "by counting");
     }
     if let Some(Labels { column: Some(column), .. }) = &data.labels {
-        eprintln!("not using `{column}`; add --label {column} to learn the states from it");
+        note(format!("not using `{column}`; add --label {column} to learn the states from it"));
     }
     let mut fit = match (init, args.states) {
         (Some(model), _) => {
@@ -111,14 +85,13 @@ pub fn run(args: &Args) -> Result<()> {
             training.refine(args.check_init(model)?)?
         }
         (None, Some(states)) if usize::from(states) > data.rows() => {
-            bail!("{} row(s) are too few for {states} states", data.rows());
+            bail!("the data has {}: too few for {states} states", counted(data.rows() as u64, "row"));
         }
         (None, states) if is_mixture => training.search_mixtures(blank, states.map(usize::from), components)?,
         (None, Some(states)) => training.search(&blank(states.into())?)?,
         (None, None) => training.choose_states(blank)?,
     };
-    if args.chain.prior == PriorKind::Hierarchical {
-        training.learn_prior(&mut fit.hmm, None, args.chain.concentration);
+    if args.chain.learn_prior(&mut training, &mut fit.hmm, None) {
         fit = training.refine(fit.hmm)?;
     }
     let Fit { hmm, progress } = fit;
@@ -127,27 +100,7 @@ pub fn run(args: &Args) -> Result<()> {
         Ending::OutOfIterations => "still improving",
         Ending::Fell | Ending::Impossible => "stopped by rounding errors",
     };
-    args.chain.write(hmm, &data, &format!("{ending} after {} iteration(s)", progress.iterations))
-}
-
-pub fn run_chain(args: &ChainArgs) -> Result<()> {
-    ensure!(args.data.label.is_none(), "a Markov chain has no labels; choose its column with --columns");
-    let mut data = args.read(Want::Symbols)?;
-    Hmm::check_size(data.vocabulary.len(), args.order.unwrap_or(1))?;
-    data.vocabulary.sort_by(|a, b| natural_order(a, b));
-    let symbols = Categorical::revealing(data.vocabulary.clone())?;
-    // A row without a symbol ends a run of known states.
-    let runs: Vec<&[f64]> = data
-        .sequences()
-        .iter()
-        .flat_map(|rows| rows.split(|value| value.is_nan()))
-        .filter(|run| !run.is_empty())
-        .collect();
-    let states: Vec<usize> =
-        runs.iter().flat_map(|run| run.iter().filter_map(|&value| symbols.position(value))).collect();
-    let blank = Hmm::uniform(data.columns.clone(), args.order.unwrap_or(1), AnyEmission::Categorical(symbols))?;
-    let hmm = args.count(&mut args.training(&data, &runs), blank.named(data.vocabulary.clone())?, &states);
-    args.write(hmm, &data, "by counting")
+    args.chain.write(hmm, &data, &format!("{ending} after {}", counted(progress.iterations as u64, "iteration")))
 }
 
 impl Args {
@@ -182,44 +135,5 @@ impl Args {
             bail!("{flag} differs from what the model given to --init has");
         }
         Ok(hmm)
-    }
-}
-
-impl ChainArgs {
-    fn read(&self, want: Want) -> Result<Dataset> {
-        ensure_spares(&self.output, &self.data.data)?;
-        let mut data = Dataset::read(&self.data, want)?;
-        if data.conll.is_some() && self.data.columns.is_empty() {
-            data.keep_first_column();
-        }
-        let (columns, is_one) = (data.columns.join(", "), data.columns.len() == 1);
-        ensure!(is_one || !data.has_symbols, "a state emits one symbol a row; choose among {columns} with --columns");
-        let values = data.values(&(0..data.rows()));
-        for (at, column) in data.columns.iter().enumerate() {
-            let is_empty = values[at..].iter().step_by(data.columns.len()).all(|value| value.is_nan());
-            ensure!(!is_empty, "the column `{column}` has no values; choose the others with --columns");
-        }
-        Ok(data)
-    }
-
-    fn training<'a>(&self, data: &Dataset, sequences: &'a [&'a [f64]]) -> Training<'a> {
-        let prior = Prior::new(self.concentration.unwrap_or(Prior::CONCENTRATION), data.columns.len(), sequences);
-        Training { sequences, prior, iterations: 1, seed: 0 }
-    }
-
-    fn count(&self, training: &mut Training, mut blank: Hmm, labels: &[usize]) -> Hmm {
-        if self.prior == PriorKind::Hierarchical {
-            training.learn_prior(&mut blank, Some(labels), self.concentration);
-        }
-        training.count(blank, labels)
-    }
-
-    fn write(&self, hmm: Hmm, data: &Dataset, how: &str) -> Result<()> {
-        let mut workspace = Workspace::default();
-        let total: f64 = data.sequences().iter().map(|rows| hmm.log_likelihood(rows, &mut workspace)).sum();
-        let (states, rows, sequences) = (hmm.states(), data.rows(), data.parts.len());
-        Model::Hmm(hmm).write(&self.output)?;
-        eprintln!("{states} state(s) from {rows} row(s) in {sequences} sequence(s), {how}; log-likelihood {total:.4}");
-        Ok(())
     }
 }

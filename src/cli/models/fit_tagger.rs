@@ -7,8 +7,9 @@ use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::dataset::{DataArgs, Dataset, Want};
-use super::non_negative;
-use crate::cli::output::ensure_spares;
+use super::destination::Destination;
+use super::{non_negative, note};
+use crate::data::counted;
 use crate::model::{Method, Model, Recipe, TaggerTraining, Template};
 
 #[derive(clap::Args)]
@@ -23,9 +24,8 @@ pub struct Args {
 pub struct FeatureArgs {
     #[command(flatten)]
     data: DataArgs,
-    /// The model file to write
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
+    #[command(flatten)]
+    output: Destination,
     /// CRF++ feature templates, which read the columns as symbols [default for symbols: those around each token]
     #[arg(long, value_name = "FILE")]
     template: Option<PathBuf>,
@@ -39,7 +39,7 @@ pub struct SearchArgs {
     /// For numeric columns, also look at this many rows on each side
     #[arg(long, value_name = "ROWS", default_value_t = 1, conflicts_with = "template")]
     neighbours: usize,
-    /// The penalty on half the sum of the squared weights: 1 over the -c of CRF++ [default: 1, or validated for numbers]
+    /// The penalty on half the sum of the squared weights: 1 over the -c of CRF++ [default: 1; chosen for numbers]
     #[arg(long, value_name = "PENALTY", value_parser = non_negative)]
     l2: Option<f64>,
     /// The penalty on the sum of the weights' sizes, which makes the model smaller
@@ -51,17 +51,15 @@ pub struct SearchArgs {
 }
 
 pub fn run(method: Method, args: &FeatureArgs, search: Option<&SearchArgs>) -> Result<()> {
-    args.template.iter().chain([&args.data.data]).try_for_each(|input| ensure_spares(&args.output, input))?;
+    args.template.iter().chain([&args.data.data]).try_for_each(|input| args.output.check(input))?;
     let read =
         |path: &Path| read_templates(path).with_context(|| format!("cannot read the templates in {}", path.display()));
     let templates = args.template.as_deref().map(read).transpose()?;
     let data = Dataset::read(&args.data, if templates.is_some() { Want::Symbols } else { Want::Either })?;
     let Some(labels) = &data.labels else {
-        bail!(
-            "a tagger needs labels: name their column with --label, or give CoNLL text (--format conll) that has them last"
-        );
+        bail!("a tagger needs labels: name their column with --label, or put them last in CoNLL text (--format conll)");
     };
-    eprintln!("{}", labels.describe());
+    note(labels.describe());
     let recipe = if data.has_symbols {
         let templates = templates.unwrap_or_else(|| Template::usual(data.columns.len()));
         Recipe::Templates { templates, least: args.min_count }
@@ -76,7 +74,7 @@ pub fn run(method: Method, args: &FeatureArgs, search: Option<&SearchArgs>) -> R
     }
 
     if let (Some(_), Recipe::Numeric { squares, .. }) = (search, &training.recipe) {
-        eprintln!("validation chose {}squares and --l2 {}", if *squares { "" } else { "no " }, training.l2);
+        note(format!("validation chose {}squares and --l2 {}", if *squares { "" } else { "no " }, training.l2));
     }
 
     let style = ProgressStyle::with_template("{spinner} iteration {pos}, {msg}, {elapsed}")?;
@@ -89,14 +87,12 @@ pub fn run(method: Method, args: &FeatureArgs, search: Option<&SearchArgs>) -> R
     })?;
     bar.finish_and_clear();
 
-    let (weights, ending) = (tagger.parameters(), if converged { "converged" } else { "still improving" });
-    let how = last_loss.map(|loss| format!(", {ending} after {} iteration(s); loss {loss:.4}", bar.position()));
-    Model::Tagger(tagger.trained_on(labels.column.clone())).write(&args.output)?;
-    let (labels, rows, sequences) = (labels.names.len(), data.rows(), sequences.len());
-    eprintln!(
-        "{weights} weights for {labels} label(s) from {rows} row(s) in {sequences} sequence(s){}",
-        how.unwrap_or_default()
-    );
+    let ending = if converged { "converged" } else { "still improving" };
+    let how =
+        last_loss.map(|loss| format!(", {ending} after {}; loss {loss:.4}", counted(bar.position(), "iteration")));
+    let (weights, names) = (counted(tagger.parameters() as u64, "weight"), counted(labels.names.len() as u64, "label"));
+    args.output.write(Model::Tagger(tagger.trained_on(labels.column.clone())))?;
+    eprintln!("{weights} for {names} from {}{}", data.size(), how.unwrap_or_default());
     Ok(())
 }
 

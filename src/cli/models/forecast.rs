@@ -3,14 +3,14 @@
 use std::io::Write;
 
 use anyhow::{Context, Result, bail};
-use serde::Serialize;
-use serde_json::{Map, Value};
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
 
-use super::apply::{ModelArgs, SequenceName, output, write_json};
-use super::decode::by_state;
+use super::apply::{ModelArgs, impossible};
+use super::print::{Belief, Object, SequenceName, cells, output, state_name, write_json};
+use crate::chain::likeliest;
 use crate::cli::table::table;
-use crate::data::plus_minus;
-use crate::model::{AnyEmission, Expectation, Hmm, Model, Workspace};
+use crate::model::{Expectation, Hmm, Model, Workspace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,43 +25,33 @@ pub struct Args {
 struct Record<'a> {
     sequence: SequenceName<'a>,
     step: u32,
-    /// The likeliest state.
-    state: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    name: Option<&'a String>,
-    probability: f64,
-    #[serde(serialize_with = "by_state")]
-    posterior: &'a [f64],
+    #[serde(flatten)]
+    belief: Belief<'a>,
     #[serde(flatten)]
     row: Row<'a>,
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Row<'a> {
-    Numbers { mean: Map<String, Value>, spread: Map<String, Value> },
-    Symbols { symbol: &'a str, symbols: Map<String, Value> },
-}
+/// The fields that say what a row is expected to hold.
+struct Row<'a>(&'a Hmm, &'a Expectation);
 
 pub fn run(args: &Args) -> Result<()> {
     let (model, data) = args.model.read()?;
     let Model::Hmm(hmm) = &model else { bail!("only an HMM or a Markov chain can forecast") };
-    let mut out = output();
+    let (mut out, workspace) = (output(), &mut Workspace::default());
     let headings = ["sequence", "step", "state", "probability"].map(String::from);
     let mut lines = vec![[&headings, hmm.columns()].concat()];
-    for (sequence, rows) in &data.parts {
-        let future = hmm.forecast(data.values(rows), &mut Workspace::default());
-        let future = future.with_context(|| format!("the model cannot produce sequence {sequence}"))?;
+    for part in &data.parts {
+        let future = hmm.forecast(data.values(part), workspace).with_context(|| impossible(part))?;
         for (step, posterior) in (1..=args.steps).zip(future) {
-            let (state, expectation) = (greatest(&posterior), hmm.expectation(&posterior));
-            let (name, probability) = (hmm.names().get(state), posterior[state]);
+            let belief = Belief::new(likeliest(&posterior), hmm.names(), &posterior);
+            let expectation = hmm.expectation(&posterior);
             if args.model.json {
-                let (sequence, row) = (SequenceName(sequence), Row::of(hmm, &expectation));
-                write_json(&mut out, &Record { sequence, step, state, name, probability, posterior: &posterior, row })?;
+                let (sequence, row) = (SequenceName(&part.name), Row(hmm, &expectation));
+                write_json(&mut out, &Record { sequence, step, belief, row })?;
             } else {
-                let state = name.cloned().unwrap_or_else(|| state.to_string());
-                let start = vec![sequence.clone(), step.to_string(), state, format!("{probability:.4}")];
-                lines.push([start, cells(hmm, &expectation)].concat());
+                let (state, probability) = (state_name(hmm, belief.state), format!("{:.4}", belief.probability));
+                let start = [part.name.clone(), step.to_string(), state, probability];
+                lines.push(start.into_iter().chain(cells(hmm, &expectation)).collect());
             }
         }
     }
@@ -71,48 +61,20 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(out.flush()?)
 }
 
-impl<'a> Row<'a> {
-    fn of(hmm: &'a Hmm, expectation: &Expectation) -> Self {
-        let named = |names: &[String], value: &dyn Fn(usize) -> f64| {
-            names.iter().enumerate().map(|(at, name)| (name.clone(), value(at).into())).collect()
-        };
+impl Serialize for Row<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (Self(hmm, expectation), mut fields) = (self, serializer.serialize_map(None)?);
         match expectation {
-            Expectation::Numbers(moments) => Self::Numbers {
-                mean: named(hmm.columns(), &|column| moments.mean()[column]),
-                spread: named(hmm.columns(), &|column| moments.variance(column).sqrt()),
-            },
-            Expectation::Symbols(chances) => Self::Symbols {
-                symbol: &symbols(hmm)[greatest(chances)],
-                symbols: named(symbols(hmm), &|symbol| chances[symbol]),
-            },
+            Expectation::Numbers(moments) => {
+                let spreads = (0..hmm.columns().len()).map(|column| moments.variance(column).sqrt());
+                fields.serialize_entry("mean", &Object(hmm.columns().iter().zip(moments.mean())))?;
+                fields.serialize_entry("spread", &Object(hmm.columns().iter().zip(spreads)))?;
+            }
+            Expectation::Symbols(chances) => {
+                fields.serialize_entry("symbol", &hmm.symbols()[likeliest(chances)])?;
+                fields.serialize_entry("symbols", &Object(hmm.symbols().iter().zip(chances)))?;
+            }
         }
+        fields.end()
     }
-}
-
-/// For each column its mean and standard deviation, or its likeliest symbols.
-pub fn cells(hmm: &Hmm, expectation: &Expectation) -> Vec<String> {
-    match expectation {
-        Expectation::Numbers(moments) => {
-            let cell = |(column, &mean): (usize, &f64)| plus_minus(mean, moments.variance(column));
-            moments.mean().iter().enumerate().map(cell).collect()
-        }
-        Expectation::Symbols(chances) => vec![likeliest(chances, |symbol| symbols(hmm)[symbol].clone())],
-    }
-}
-
-/// The few likeliest of some things, each with its probability.
-pub fn likeliest(chances: &[f64], name: impl Fn(usize) -> String) -> String {
-    const SHOWN: usize = 4;
-    let mut order: Vec<usize> = (0..chances.len()).filter(|&at| chances[at] >= 5e-4).collect();
-    order.sort_by(|&a, &b| chances[b].total_cmp(&chances[a]));
-    let shown = order.iter().take(SHOWN).map(|&at| format!("{} ({:.1}%)", name(at), 100.0 * chances[at]));
-    shown.collect::<Vec<_>>().join(", ")
-}
-
-fn symbols(hmm: &Hmm) -> &[String] {
-    if let AnyEmission::Categorical(categorical) = hmm.emission() { categorical.symbols() } else { &[] }
-}
-
-fn greatest(chances: &[f64]) -> usize {
-    (0..chances.len()).fold(0, |best, at| if chances[at] > chances[best] { at } else { best })
 }

@@ -4,14 +4,19 @@ mod apply;
 mod classify;
 mod dataset;
 mod decode;
+mod destination;
+mod fit_chain;
 mod fit_classifier;
 mod fit_hmm;
 mod fit_tagger;
 mod forecast;
+mod print;
 mod recordings;
 mod sample;
 mod score;
 mod show;
+
+use std::fmt::Display;
 
 use crate::model::Method;
 
@@ -41,8 +46,8 @@ pub enum Fit {
     /// One HMM for each label, to classify gestures, words and other whole sequences
     Classifier(fit_classifier::Args),
     /// A plain Markov chain over one column of symbols
-    #[command(alias = "markov")]
-    MarkovChain(fit_hmm::ChainArgs),
+    #[command(alias = "markov", mut_arg("label", |arg| arg.hide(true)))]
+    MarkovChain(fit_chain::ChainArgs),
     /// A conditional random field: the most accurate tagger
     Crf(fit_tagger::Args),
     /// A maximum-entropy Markov model, which judges each label given the last
@@ -57,7 +62,7 @@ pub fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Fit(Fit::Hmm(args)) => fit_hmm::run(&args),
         Command::Fit(Fit::Classifier(args)) => fit_classifier::run(&args),
-        Command::Fit(Fit::MarkovChain(args)) => fit_hmm::run_chain(&args),
+        Command::Fit(Fit::MarkovChain(args)) => fit_chain::run(&args),
         Command::Fit(Fit::Crf(args)) => fit_tagger::run(Method::Crf, &args.features, Some(&args.search)),
         Command::Fit(Fit::Memm(args)) => fit_tagger::run(Method::Memm, &args.features, Some(&args.search)),
         Command::Fit(Fit::Maxent(args)) => fit_tagger::run(Method::Maxent, &args.features, Some(&args.search)),
@@ -69,6 +74,11 @@ pub fn run(command: Command) -> anyhow::Result<()> {
         Command::Sample(args) => sample::run(&args),
         Command::Show(args) => show::run(&args),
     }
+}
+
+/// Tells the user what was chosen for them, or warns them, as `detect` does.
+fn note(message: impl Display) {
+    eprintln!("regimed: {message}");
 }
 
 /// Parses a weight or a penalty.

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::dataset::{DataArgs, Dataset, Want};
+use super::dataset::{DataArgs, Dataset, Part, Want};
+use super::note;
 use crate::data::counted;
 use crate::features::sound::{Ear, Plans, describe, description_columns};
 use crate::format::read_wav;
@@ -71,19 +72,19 @@ impl Recordings {
 
     fn of_table(args: &DataArgs, want: Want) -> Result<Self> {
         let data = Dataset::read(args, want)?;
-        let recording = |(name, rows): &(String, std::ops::Range<usize>)| {
+        let recording = |part @ Part { name, rows }: &Part| {
             let label = data.labels.as_ref().map(|labels| {
                 let own = &labels.rows[rows.clone()];
                 let (first, other) = (&labels.names[own[0]], own.iter().find(|&&label| label != own[0]));
                 let Some(other) = other.map(|&label| &labels.names[label]) else { return Ok(first.clone()) };
                 bail!(
                     "in {}, sequence {name} has the labels {first:?} and {other:?}; give each recording its own value \
-                     in a `sequence` column",
+                     in a `sequence` column, or name that column with --key",
                     args.data.display()
                 )
             });
             let name = if data.is_split { name.clone() } else { args.data.display().to_string() };
-            Ok(Recording { name, label: label.transpose()?, rows: data.values(rows).to_vec() })
+            Ok(Recording { name, label: label.transpose()?, rows: data.values(part).to_vec() })
         };
         let all = data.parts.iter().map(recording).collect::<Result<_>>()?;
         Ok(Self { columns: data.columns, rate: None, all })
@@ -123,7 +124,7 @@ impl Recordings {
             all = listen_to_all(Some(rate))?.1;
         }
         if lowest < rate {
-            eprintln!("warning: audio at {lowest} Hz lacks the high notes that a model at {rate} Hz listens for");
+            note(format!("warning: audio at {lowest} Hz lacks the high notes that a model at {rate} Hz listens for"));
         }
         Ok(Self { columns: description_columns(), rate: Some(rate), all })
     }
@@ -169,6 +170,6 @@ fn walk(folder: &Path) -> Result<Vec<Found>> {
 fn keep(files: &mut Vec<Found>, is_wanted: impl Fn(&Found) -> bool) {
     let ignored: Vec<Found> = files.extract_if(.., |file| !is_wanted(file)).collect();
     if let Some(first) = ignored.first().filter(|_| !files.is_empty()) {
-        eprintln!("ignoring {}, such as {}", counted(ignored.len() as u64, "other file"), first.path.display());
+        note(format!("ignoring {}, such as {}", counted(ignored.len() as u64, "other file"), first.path.display()));
     }
 }

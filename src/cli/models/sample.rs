@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
-use super::apply::output;
-use crate::model::{Draw, Hmm, Model, Sampler};
+use super::print::{output, state_name};
+use crate::model::{Draw, Model, Sampler};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,8 +42,10 @@ pub fn run(args: &Args) -> Result<()> {
         _ => bail!("a tagger labels rows, and has no model of the rows themselves"),
     };
     let (mut sampler, mut out) = (Sampler::new(hmm, args.seed), output());
-    let labels: Vec<String> =
-        (0..hmm.states()).map(|state| hmm.names().get(state).cloned().unwrap_or(state.to_string())).collect();
+    let labels: Vec<String> = (0..hmm.states()).map(|state| cell(&state_name(hmm, state))).collect();
+    let state_key = if hmm.columns().iter().any(|column| column == "state") { "hidden_state" } else { "state" };
+    let keys = hmm.columns().iter().map(String::as_str).chain([state_key]);
+    let keys: Vec<String> = keys.map(|name| format!("{}:", serde_json::Value::from(name))).collect();
     if !args.json {
         let names = hmm.columns().iter().map(String::as_str).chain(args.labelled.then_some("label"));
         writeln!(out, "{}", names.map(cell).collect::<Vec<_>>().join(","))?;
@@ -51,7 +53,7 @@ pub fn run(args: &Args) -> Result<()> {
     for _ in 0..args.rows {
         let (state, draw) = sampler.draw();
         if args.json {
-            write_object(&mut out, hmm, state, draw)?;
+            write_object(&mut out, &keys, state, draw)?;
         } else {
             write_row(&mut out, draw, args.labelled.then(|| &*labels[state]))?;
         }
@@ -69,7 +71,7 @@ fn write_row(out: &mut impl Write, draw: Draw, label: Option<&str>) -> io::Resul
             }
         }
     }
-    label.map_or(Ok(()), |label| write!(out, ",{}", cell(label)))?;
+    label.map_or(Ok(()), |label| write!(out, ",{label}"))?;
     out.write_all(b"\n")
 }
 
@@ -84,20 +86,17 @@ fn cell(text: &str) -> String {
     }
 }
 
-fn write_object(out: &mut impl Write, hmm: &Hmm, state: usize, draw: Draw) -> io::Result<()> {
-    let mut separator = "{";
-    let mut field = |name: &str, value: serde_json::Value| {
-        out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
-        serde_json::to_writer(&mut *out, name)?;
-        write!(out, ":{value}")
-    };
-    match draw {
-        Draw::Symbol(symbol) => field(&hmm.columns()[0], symbol.into())?,
-        Draw::Numbers(values) => {
-            hmm.columns().iter().zip(values).try_for_each(|(name, &value)| field(name, value.into()))?
+/// `keys` has the JSON of each column's name and then of the state's, each with its colon.
+fn write_object(out: &mut impl Write, keys: &[String], state: usize, draw: Draw) -> io::Result<()> {
+    out.write_all(b"{")?;
+    let (state_key, keys) = keys.split_last().expect("the state has a key");
+    for (column, key) in keys.iter().enumerate() {
+        out.write_all(key.as_bytes())?;
+        match draw {
+            Draw::Symbol(symbol) => serde_json::to_writer(&mut *out, symbol)?,
+            Draw::Numbers(values) => serde_json::to_writer(&mut *out, &values[column])?,
         }
+        out.write_all(b",")?;
     }
-    let is_taken = hmm.columns().iter().any(|column| column == "state");
-    field(if is_taken { "hidden_state" } else { "state" }, state.into())?;
-    out.write_all(b"}\n")
+    writeln!(out, "{state_key}{state}}}")
 }

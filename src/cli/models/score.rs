@@ -5,9 +5,10 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::apply::{ModelArgs, SequenceName, output, report_accuracy, write_json};
-use super::dataset::Dataset;
-use super::decode::best_paths;
+use super::apply::{ModelArgs, best_paths, report_accuracy};
+use super::dataset::{Dataset, Part};
+use super::note;
+use super::print::{SequenceName, output, write_json};
 use crate::model::{Model, Tagger, Workspace};
 
 pub type Args = ModelArgs;
@@ -28,10 +29,10 @@ pub fn run(args: &Args) -> Result<()> {
     if !args.json {
         writeln!(out, "{:width$}  {:>8}  {:>16}", "sequence", "rows", "log_likelihood")?;
     }
-    for (name, rows) in &data.parts {
+    for part @ Part { name, rows } in &data.parts {
         let log_likelihood = match &model {
-            Model::Hmm(hmm) => hmm.log_likelihood(data.values(rows), workspace),
-            Model::Tagger(tagger) => tagger.log_likelihood(data.values(rows), &labels[rows.clone()], workspace),
+            Model::Hmm(hmm) => hmm.log_likelihood(data.values(part), workspace),
+            Model::Tagger(tagger) => tagger.log_likelihood(data.values(part), &labels[rows.clone()], workspace),
             Model::Classifier(_) => unreachable!("reading refuses a classifier"),
         };
         if args.json {
@@ -42,9 +43,9 @@ pub fn run(args: &Args) -> Result<()> {
     }
     out.flush()?;
     if data.labels.is_some()
-        && let Ok(states) = best_paths(&model, &data)
+        && let Ok(states) = best_paths(&model, &data, workspace)
     {
-        report_accuracy(&model, &data, &states);
+        report_accuracy(&model, &data, states);
     }
     Ok(())
 }
@@ -54,7 +55,7 @@ fn given_labels(tagger: &Tagger, data: &Dataset) -> Result<Vec<usize>> {
     let labels = data.labels.as_ref().context("a tagger scores given labels: name their column with --label")?;
     let number = |name: &String| {
         tagger.labels().iter().position(|known| known == name).unwrap_or_else(|| {
-            eprintln!("warning: the model has no label {name:?}, so sequences with it have no probability");
+            note(format!("warning: the model has no label {name:?}, so sequences with it have no probability"));
             usize::MAX
         })
     };

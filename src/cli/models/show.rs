@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::apply::{output, write_json};
-use super::forecast::{cells, likeliest};
+use super::print::{cells, output, shortlist, state_name, write_json};
 use crate::cli::table::table;
 use crate::data::{counted, plus_minus};
 use crate::features::Recipe;
@@ -56,18 +55,17 @@ fn show_hmm(hmm: &Hmm, out: &mut impl Write) -> io::Result<()> {
             .map(|next| hmm.transitions(hmm.history_of(state))[next])
             .sum();
         let stay = if leaving > 0.0 { format!("{:.1}", leaving.recip()) } else { "for ever".into() };
-        let certain: Vec<f64> = (0..hmm.states()).map(|other| f64::from(other == state)).collect();
-        let start = vec![name(hmm, state), format!("{:.4}", hmm.start()[state]), format!("{share:.4}"), stay];
-        rows.push([start, cells(hmm, &hmm.expectation(&certain))].concat());
+        let start = vec![state_name(hmm, state), format!("{:.4}", hmm.start()[state]), format!("{share:.4}"), stay];
+        rows.push([start, cells(hmm, &hmm.expectation_in(state))].concat());
     }
     table(&rows, 1..4, out)?;
 
     let mut rows = vec![["After", "Comes"].map(String::from).to_vec()];
     for history in 0..hmm.histories() {
-        let states = (0..hmm.order()).rev().map(|age| name(hmm, history / hmm.states().pow(age) % hmm.states()));
+        let states = (0..hmm.order()).rev().map(|age| state_name(hmm, history / hmm.states().pow(age) % hmm.states()));
         rows.push(vec![
             states.collect::<Vec<_>>().join(" → "),
-            likeliest(hmm.transitions(history), |next| name(hmm, next)),
+            shortlist(hmm.transitions(history), |next| state_name(hmm, next)),
         ]);
     }
     table(&rows, 0..0, out)?;
@@ -83,7 +81,7 @@ fn show_hmm(hmm: &Hmm, out: &mut impl Write) -> io::Result<()> {
                     plus_minus(mean, mixtures.gaussians().covariance(component, column, column))
                 };
                 let cells = mixtures.gaussians().mean(component).iter().enumerate().map(cell);
-                rows.push([name(hmm, state), format!("{weight:.4}")].into_iter().chain(cells).collect());
+                rows.push([state_name(hmm, state), format!("{weight:.4}")].into_iter().chain(cells).collect());
             }
             table(&rows, 1..2, out)
         }
@@ -100,7 +98,7 @@ fn show_correlations(hmm: &Hmm, gaussians: &Gaussians, out: &mut impl Write) -> 
         if let Some((strongest, i, j)) = correlations.max_by(|a, b| a.0.abs().total_cmp(&b.0.abs()))
             && strongest.abs() >= NOTABLE_CORRELATION
         {
-            let (state, first, second) = (name(hmm, state), &columns[j], &columns[i]);
+            let (state, first, second) = (state_name(hmm, state), &columns[j], &columns[i]);
             writeln!(out, "In state {state}, the strongest correlation is {strongest:.2}, of {first} with {second}.")?;
         }
     }
@@ -156,8 +154,4 @@ fn shape(hmm: &Hmm) -> String {
     let never_returns = |state: usize| hmm.transitions(state)[..state].iter().all(|&p| p == 0.0);
     let is_ordered = hmm.states() > 1 && hmm.order() == 1 && (0..hmm.states()).all(never_returns);
     format!("{} of {emission}", counted(hmm.states() as u64, if is_ordered { "left-to-right state" } else { "state" }))
-}
-
-fn name(hmm: &Hmm, state: usize) -> String {
-    hmm.names().get(state).cloned().unwrap_or_else(|| state.to_string())
 }

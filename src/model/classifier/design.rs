@@ -111,8 +111,8 @@ impl Design {
 fn endings(hmm: &Hmm, sequences: &[&[f64]], prior: &Prior) -> Vec<f64> {
     let (mut counts, mut workspace) = (vec![0.0; hmm.states()], Workspace::default());
     for rows in sequences {
-        hmm.log_likelihood(rows, &mut workspace);
-        counts.iter_mut().zip(&workspace.belief).for_each(|(count, belief)| *count += belief.exp());
+        let (_, belief) = hmm.filter_from_start(rows, &mut workspace);
+        counts.iter_mut().zip(belief).for_each(|(count, belief)| *count += belief.exp());
     }
     let mut end = vec![1.0; hmm.states()];
     prior.transitions.maximise(&mut end, &counts);

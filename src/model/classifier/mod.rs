@@ -11,8 +11,10 @@ pub use self::candidates::Wishes;
 pub use self::design::{Design, Topology};
 pub use self::study::{Examples, Outcome, Study};
 use super::dirichlet::check_probabilities;
-use super::file::require;
+use super::invalid::require;
+use super::moments::column_moments;
 use super::{Hmm, Invalid, Workspace};
+use crate::chain::likeliest;
 use crate::data::Verdict;
 use crate::features::Recipe;
 
@@ -84,21 +86,17 @@ impl Classifier {
 impl Class {
     /// ln p(`rows`), with each path weighted by how usual its last state is.
     fn log_likelihood(&self, rows: &[f64], workspace: &mut Workspace) -> f64 {
-        let log_likelihood = self.hmm.log_likelihood(rows, workspace);
-        let ending: f64 = workspace.belief.iter().zip(&self.end).map(|(belief, end)| belief.exp() * end).sum();
+        let (log_likelihood, belief) = self.hmm.filter_from_start(rows, workspace);
+        let ending: f64 = belief.iter().zip(&self.end).map(|(belief, end)| belief.exp() * end).sum();
         log_likelihood + ending.ln()
     }
-}
-
-fn likeliest(scores: &[f64]) -> usize {
-    (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best })
 }
 
 /// A sequence's log-likelihood per row, less that under a Gaussian of its own; NaN if it has no values. Steady noise is
 /// likely under some state of most models, but far likelier under itself.
 fn fit(log_likelihood: f64, rows: &[f64], variances: &[f64]) -> f64 {
     let (mut own, mut values) = (0.0, 0.0);
-    for (moments, usual) in super::gaussian::column_moments(variances.len(), &[rows]).iter().zip(variances) {
+    for (moments, usual) in column_moments(variances.len(), &[rows]).iter().zip(variances) {
         // One imagined row keeps the variance of a short or constant sequence above zero.
         let variance = (moments.scatter()[0] + usual) / (moments.weight() + 1.0);
         own -= 0.5 * moments.weight() * (1.0 + (std::f64::consts::TAU * variance).ln());

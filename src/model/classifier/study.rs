@@ -8,7 +8,7 @@ use super::{Classifier, Design, Wishes, Written};
 use crate::features::Recipe;
 use crate::features::motion::Stillness;
 use crate::model::Invalid;
-use crate::model::file::require;
+use crate::model::invalid::require;
 
 /// If the usual design for sound labels this part of the held-out examples rightly, no other is tried.
 const GOOD_ENOUGH: f64 = 0.93;
@@ -83,10 +83,10 @@ impl<'a> Study<'a> {
     /// Chooses a design and trains it. `progress` is told how far that has come, from 0 to 1.
     pub fn run(&self, progress: impl Fn(f64) + Sync) -> Result<Outcome, Invalid> {
         require!(!self.classes.is_empty(), "there are no labelled sequences");
-        let (candidates, mut tried) = (self.candidates(), Vec::<Validation>::new());
+        let (candidates, sample, mut tried) = (self.candidates(), self.sample(), Vec::<Validation>::new());
         for &design in &candidates {
             progress(SEARCH_SHARE * tried.len() as f64 / candidates.len() as f64);
-            let validation = self.validate(design)?;
+            let validation = self.validate(design, &sample)?;
             let is_good = validation.right as f64 >= GOOD_ENOUGH * validation.fits.len() as f64;
             tried.push(validation);
             if self.rate.is_some() && tried.len() == 1 && is_good {

@@ -1,13 +1,19 @@
 //! Judges a design on examples that it was not trained on.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
-use super::{Design, Study, fit, likeliest};
+use super::{Design, Examples, Study, fit};
+use crate::chain::likeliest;
 use crate::model::{Invalid, Workspace};
 
 const FOLDS: usize = 5;
 /// On more values than this, designs are judged on some of the examples.
 const MOST_VALUES: usize = 1 << 20;
+/// A longer example is judged by evenly spread slices, which keep both the order of its phases and its texture.
+const SLICES: usize = 16;
+const SLICE_ROWS: usize = 128;
 /// No more folds are run once they have trained on this many values, if enough sequences have been judged.
 const VALUES_PER_DESIGN: usize = 1 << 18;
 const ENOUGH_SEQUENCES: usize = 100;
@@ -26,20 +32,26 @@ pub struct Validation {
     pub fits: Vec<f64>,
 }
 
-impl Study<'_> {
-    /// Cross-validation. A class with one example is always trained on, and never judged.
-    pub(super) fn validate(&self, design: Design) -> Result<Validation, Invalid> {
-        let values: usize = self.classes.iter().flat_map(|class| &class.sequences).map(|rows| rows.len()).sum();
-        let sample = |sequences: &[_]| values.div_ceil(MOST_VALUES).min(sequences.len() / FOLDS).max(1);
-        let classes: Vec<Vec<&[f64]>> = (self.classes.iter())
-            .map(|class| class.sequences.iter().copied().step_by(sample(&class.sequences)).collect())
-            .collect();
+impl<'a> Study<'a> {
+    /// The examples of each class on which designs are judged.
+    pub(super) fn sample(&self) -> Vec<Vec<Cow<'a, [f64]>>> {
+        let columns = self.columns.len();
+        let all = self.classes.iter().flat_map(|class| &class.sequences);
+        let values: usize = all.map(|rows| rows.len().min(SLICES * SLICE_ROWS * columns)).sum();
+        let sample = |class: &Examples<'a>| {
+            let step = values.div_ceil(MOST_VALUES).min(class.sequences.len() / FOLDS).max(1);
+            class.sequences.iter().step_by(step).map(|rows| abridged(rows, columns)).collect()
+        };
+        self.classes.iter().map(sample).collect()
+    }
 
+    /// Cross-validation on a [`Study::sample`]. A class with one example is always trained on, and never judged.
+    pub(super) fn validate(&self, design: Design, classes: &[Vec<Cow<[f64]>>]) -> Result<Validation, Invalid> {
         let (mut validation, mut spent) = (Validation { design, right: 0, doubt: 0.0, fits: Vec::new() }, 0);
         for fold in 0..FOLDS {
             let (mut kept, mut held) = (vec![Vec::new(); classes.len()], Vec::new());
             for (class, sequences) in classes.iter().enumerate() {
-                for (number, &rows) in sequences.iter().enumerate() {
+                for (number, rows) in sequences.iter().map(|rows| &rows[..]).enumerate() {
                     if number % FOLDS == fold && sequences.len() > 1 {
                         held.push((class, rows));
                     } else {
@@ -54,8 +66,8 @@ impl Study<'_> {
             let (models, variances) = design.train(self, &kept, || {})?;
             let judge = |workspace: &mut Workspace, &(class, rows): &(usize, &[f64])| {
                 let scores: Vec<f64> = models.iter().map(|model| model.log_likelihood(rows, workspace)).collect();
-                let (best, weight) =
-                    (likeliest(&scores), INDEPENDENT_ROWS * variances.len() as f64 / rows.len() as f64);
+                let best = likeliest(&scores);
+                let weight = INDEPENDENT_ROWS * variances.len() as f64 / rows.len() as f64;
                 let odds: f64 = scores.iter().map(|score| (weight * (score - scores[class])).exp()).sum();
                 (best == class, 1.0 - odds.recip(), fit(scores[best], rows, &variances))
             };
@@ -71,6 +83,15 @@ impl Study<'_> {
         validation.fits.sort_by(f64::total_cmp);
         Ok(validation)
     }
+}
+
+fn abridged(rows: &[f64], columns: usize) -> Cow<'_, [f64]> {
+    let length = rows.len() / columns;
+    if length <= SLICES * SLICE_ROWS {
+        return rows.into();
+    }
+    let firsts = (0..SLICES).map(|slice| slice * (length - SLICE_ROWS) / (SLICES - 1));
+    firsts.flat_map(|first| &rows[first * columns..][..SLICE_ROWS * columns]).copied().collect()
 }
 
 impl Validation {

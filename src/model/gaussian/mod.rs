@@ -1,18 +1,19 @@
 //! States that emit numbers around a mean.
 
+mod densities;
 mod factor;
 mod gaps;
-mod kernels;
-mod root;
 mod shrinkage;
+mod sums;
 mod written;
 
 use serde::{Deserialize, Serialize};
 
+use self::densities::Densities;
 use self::factor::Factor;
 use self::gaps::Gaps;
-use self::kernels::Densities;
 use self::written::Written;
+use super::moments::column_moments;
 use super::{Covariance, Emission, Moments, Prior, Tally};
 use crate::chain::Grid;
 use crate::chain::simd::Lanes;
@@ -64,7 +65,13 @@ impl Gaussians {
 
     /// The covariance of two columns in `state`.
     pub fn covariance(&self, state: usize, i: usize, j: usize) -> f64 {
-        self.shape.entry(i, j).map_or(0.0, |entry| self.covariances[state * self.shape.entries(self.columns) + entry])
+        self.shape.entry(i, j).map_or(0.0, |entry| self.matrix(state)[entry])
+    }
+
+    /// The covariance matrix of `state`, as [`Covariance::pairs`] orders it.
+    pub(super) fn matrix(&self, state: usize) -> &[f64] {
+        let entries = self.shape.entries(self.columns);
+        &self.covariances[state * entries..][..entries]
     }
 
     /// The log density of `state` at its mean.
@@ -77,6 +84,17 @@ impl Gaussians {
         for state in 0..self.states() {
             prior.floors.iter_mut().zip(self.factor(state).variances).for_each(|(floor, own)| *floor = floor.min(own));
         }
+    }
+
+    /// The Cholesky factor of `state`'s covariance, which turns independent noise into the state's own. It is in the
+    /// order of [`Covariance::pairs`].
+    pub(super) fn root(&self, state: usize) -> Vec<f64> {
+        if self.shape == Covariance::Diag {
+            return self.matrix(state).iter().map(|variance| variance.sqrt()).collect();
+        }
+        let Factor { lower, variances } = self.factor(state);
+        let entry = |(i, j): (usize, usize)| lower[i].get(j).unwrap_or(&1.0) * variances[j].max(0.0).sqrt();
+        self.shape.pairs(self.columns).map(entry).collect()
     }
 
     fn factor(&self, state: usize) -> Factor {
@@ -116,26 +134,16 @@ impl Gaussians {
         }
         self.means[state * self.columns..][..self.columns].copy_from_slice(moments.mean());
         let matrix = &mut self.covariances[state * self.shape.entries(self.columns)..];
-        matrix
-            .iter_mut()
-            .zip(self.shape.pairs(self.columns))
-            .for_each(|(entry, (i, j))| *entry = factor.covariance(i, j, 0));
+        for (entry, (i, j)) in matrix.iter_mut().zip(self.shape.pairs(self.columns)) {
+            *entry = factor.covariance(i, j, 0);
+        }
     }
 }
 
-/// The moments of the values that each column has.
-pub fn column_moments(columns: usize, sequences: &[&[f64]]) -> Vec<Moments> {
-    let mut moments = vec![Moments::new(1, Covariance::Diag); columns];
-    sequences.iter().flat_map(|rows| rows.chunks_exact(columns)).for_each(|row| add_present(&mut moments, 1.0, row));
-    moments
-}
-
 fn add_present(by_column: &mut [Moments], weight: f64, row: &[f64]) {
-    by_column
-        .iter_mut()
-        .zip(row)
-        .filter(|(_, value)| !value.is_nan())
-        .for_each(|(moments, &value)| moments.add(weight, &[value]));
+    for (moments, &value) in by_column.iter_mut().zip(row).filter(|(_, value)| !value.is_nan()) {
+        moments.add(weight, &[value]);
+    }
 }
 
 /// Whether any value is missing. Without an early exit the compiler can vectorise it.
@@ -178,10 +186,9 @@ impl Emission for Gaussians {
     }
 
     fn imagine(&self, rows: f64) -> Tally {
-        let (mut tally, matrices) =
-            (self.empty_tally(), self.covariances.chunks_exact(self.shape.entries(self.columns)));
-        for (state, (moments, matrix)) in tally.moments.iter_mut().zip(matrices).enumerate() {
-            moments.add_group(1.0, self.mean(state), matrix);
+        let mut tally = self.empty_tally();
+        for (state, moments) in tally.moments.iter_mut().enumerate() {
+            moments.add_group(1.0, self.mean(state), self.matrix(state));
             moments.scale(rows);
         }
         tally
@@ -190,7 +197,7 @@ impl Emission for Gaussians {
     fn accumulate(&self, rows: &[f64], weights: &Grid, tally: &mut Tally) {
         let (states, columns) = (self.states(), self.columns);
         if !has_gap(rows) {
-            return kernels::add_rows(self.shape, columns, rows, weights, &mut tally.moments[..states]);
+            return sums::add_rows(self.shape, columns, rows, weights, &mut tally.moments[..states]);
         }
         if self.shape == Covariance::Diag {
             tally.moments.resize(states * (1 + columns), Moments::new(1, self.shape));
@@ -208,7 +215,7 @@ impl Emission for Gaussians {
                 states.for_each(|(by_column, &weight)| add_present(by_column, weight, row));
             }
         }
-        kernels::add_rows(self.shape, columns, &complete_rows, &Grid::from_rows(states, &their_weights), whole);
+        sums::add_rows(self.shape, columns, &complete_rows, &Grid::from_rows(states, &their_weights), whole);
     }
 
     fn maximise(&mut self, tally: &Tally, prior: &Prior) {

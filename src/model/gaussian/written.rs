@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Gaussians;
 use super::factor::Factor;
-use crate::model::file::require;
+use crate::model::invalid::require;
 use crate::model::{Covariance, Emission, Invalid};
 
 #[derive(Serialize, Deserialize)]

@@ -2,17 +2,37 @@
 
 use super::counts::Counts;
 use super::{BaumWelch, Hmm};
-use crate::model::gaussian::column_moments;
-use crate::model::{AnyEmission, Covariance, Em, Emission, Gaussians, Prior, Workspace};
+use crate::model::moments::column_moments;
+use crate::model::{AnyEmission, Covariance, Em, Emission, Gaussians, Moments, Prior, Workspace};
 
 /// Each state is held where it was by this many imagined rows.
 const ANCHOR_ROWS: f64 = 8.0;
+/// A refit ends after so many iterations, or when one gains fewer nats than this.
 const ITERATIONS: usize = 5;
+const TOLERANCE: f64 = 0.1;
 /// Enough that a long stay does not make leaving it unthinkable.
 const CONCENTRATION: f64 = 0.1;
-/// A new state starts on the worst run of this many rows, and with this probability of being entered and of being left.
+/// A new state starts on the worst run of this many rows, and is entered and left with this probability.
 const SEED_ROWS: usize = 4;
 const SEED_SWITCH: f64 = 0.02;
+
+/// Baum-Welch that adds the same imagined counts to the real ones at each step. They are left out of the objective, so
+/// it stops once the real rows gain nothing.
+struct Anchored<'a> {
+    baum_welch: BaumWelch<'a>,
+    anchor: Counts,
+}
+
+impl Em for Anchored<'_> {
+    fn expect(&mut self) -> f64 {
+        self.baum_welch.expect()
+    }
+
+    fn maximise(&mut self) {
+        self.baum_welch.counts().merge(&self.anchor);
+        self.baum_welch.maximise();
+    }
+}
 
 impl Hmm {
     /// One diagonal Gaussian state, fitted to `rows`.
@@ -34,14 +54,7 @@ impl Hmm {
         };
         let start = std::mem::replace(&mut self.start, vec![1.0 / states as f64; states]);
         self.refresh_chain();
-        let mut baum_welch = BaumWelch::new(self, &sequences, &prior);
-        for _ in 0..ITERATIONS {
-            if !baum_welch.expect().is_finite() {
-                break;
-            }
-            baum_welch.counts().merge(&anchor);
-            baum_welch.maximise();
-        }
+        Anchored { baum_welch: BaumWelch::new(self, &sequences, &prior), anchor }.improve(ITERATIONS, TOLERANCE);
         self.start = start;
         self.refresh_chain();
     }
@@ -56,14 +69,10 @@ impl Hmm {
         let seen = column_moments(columns, &[worst]);
 
         let mut means: Vec<f64> = (0..states).flat_map(|state| old.mean(state)).copied().collect();
-        means.extend(
-            seen.iter()
-                .zip(old.mean(nearest))
-                .map(|(seen, &old)| if seen.weight() > 0.0 { seen.mean()[0] } else { old }),
-        );
-        let matrix = |state| shape.pairs(columns).map(move |(i, j)| old.covariance(state, i, j));
-        let mut covariances: Vec<f64> = (0..states).flat_map(matrix).collect();
-        let widened = matrix(nearest).zip(shape.pairs(columns));
+        let mean = |(seen, &old): (&Moments, &f64)| if seen.weight() > 0.0 { seen.mean()[0] } else { old };
+        means.extend(seen.iter().zip(old.mean(nearest)).map(mean));
+        let mut covariances: Vec<f64> = (0..states).flat_map(|state| old.matrix(state)).copied().collect();
+        let widened = old.matrix(nearest).iter().copied().zip(shape.pairs(columns));
         covariances.extend(widened.map(|(old, (i, j))| if i == j { old.max(seen[i].variance(0)) } else { old }));
 
         let old_row = |from| self.transitions(from).iter().map(|p| p * (1.0 - SEED_SWITCH)).chain([SEED_SWITCH]);

@@ -3,14 +3,15 @@
 use rayon::prelude::*;
 
 use super::Hmm;
-use super::counts::Counts;
+use super::counts::{Counts, Pending};
+use crate::model::blocks::Blocks;
 use crate::model::{Em, Prior, Workspace};
 
 /// Sequences are shared out by the amount of data alone, so that the result does not depend on the number of threads.
 const MOST_SHARES: usize = 16;
 const LEAST_VALUES_PER_SHARE: usize = 1 << 15;
 
-/// Improves a model on unlabelled sequences, through [`Em`]. Little data, or one sequence, stays on the calling thread.
+/// Improves a model on unlabelled sequences through [`Em`]. Little data, or one sequence, stays on the calling thread.
 pub struct BaumWelch<'a> {
     hmm: &'a mut Hmm,
     prior: &'a Prior,
@@ -63,16 +64,18 @@ impl Em for BaumWelch<'_> {
 impl Share<'_> {
     fn expect(&mut self, hmm: &Hmm) {
         let Self { sequences, counts, log_likelihood, workspace } = self;
+        let (mut pending, columns) = (Pending::default(), hmm.columns.len());
         counts.clear();
         *log_likelihood = 0.0;
         for rows in *sequences {
-            let Some((own, posteriors)) = hmm.smooth(rows, Some(&mut counts.transitions), workspace) else {
-                *log_likelihood = f64::NEG_INFINITY;
-                return;
-            };
-            *log_likelihood += own;
-            counts.start.iter_mut().zip(posteriors.row(0)).for_each(|(count, p)| *count += p);
-            hmm.emission.accumulate(rows, posteriors, &mut counts.emission);
+            let own = Blocks::new(hmm, rows).smooth(Some(&mut counts.transitions), workspace, |block, posteriors| {
+                if block.start == 0 {
+                    counts.start.iter_mut().zip(posteriors.row(0)).for_each(|(count, p)| *count += p);
+                }
+                pending.add(hmm, &rows[block.start * columns..block.end * columns], posteriors, &mut counts.emission);
+            });
+            *log_likelihood += own.unwrap_or(f64::NEG_INFINITY);
         }
+        pending.flush(hmm, &mut counts.emission);
     }
 }

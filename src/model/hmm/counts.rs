@@ -4,7 +4,9 @@ use super::Hmm;
 use crate::chain::Grid;
 use crate::model::{Prior, Tally};
 
-#[derive(Clone)]
+/// An emission tallies at least this many rows at a time, to spread what each call costs.
+const ROWS_AT_ONCE: usize = 256;
+
 pub struct Counts {
     pub start: Vec<f64>,
     pub transitions: Vec<f64>,
@@ -20,17 +22,16 @@ impl Counts {
     /// The counts of sequences whose states are known. `labels` has one for each row of one sequence after another.
     /// The emission of every other state also takes each row, with the weight `blur`.
     pub fn of_labelled(hmm: &Hmm, sequences: &[&[f64]], mut labels: &[usize], blur: f64) -> Self {
-        const ROWS_AT_ONCE: usize = 1024;
-        let (mut counts, mut weights, columns) = (Self::empty(hmm), Grid::default(), hmm.columns.len());
+        let (mut counts, columns) = (Self::empty(hmm), hmm.columns.len());
+        let (mut weights, mut pending) = (Grid::default(), Pending::default());
         for rows in sequences {
             let own;
             (own, labels) = labels.split_at(rows.len() / columns);
             counts.start[own[0]] += 1.0;
             let mut history = hmm.history_of(own[0]);
             for &state in &own[1..] {
-                let entry = history * hmm.states() + state;
-                counts.transitions[entry] += 1.0;
-                history = entry % hmm.histories();
+                counts.transitions[history * hmm.states() + state] += 1.0;
+                history = hmm.history_after(history, state);
             }
             for (rows, own) in rows.chunks(ROWS_AT_ONCE * columns).zip(own.chunks(ROWS_AT_ONCE)) {
                 weights.reshape(own.len(), hmm.states());
@@ -38,9 +39,10 @@ impl Counts {
                     weights.row_mut(row).fill(blur);
                     weights.row_mut(row)[state] = 1.0;
                 }
-                hmm.emission.accumulate(rows, &weights, &mut counts.emission);
+                pending.add(hmm, rows, &weights, &mut counts.emission);
             }
         }
+        pending.flush(hmm, &mut counts.emission);
         counts
     }
 
@@ -54,6 +56,35 @@ impl Counts {
         self.start.fill(0.0);
         self.transitions.fill(0.0);
         self.emission.clear();
+    }
+}
+
+/// The rows of short sequences with their weights, on their way to a tally.
+#[derive(Default)]
+pub struct Pending {
+    rows: Vec<f64>,
+    weights: Grid,
+}
+
+impl Pending {
+    pub fn add(&mut self, hmm: &Hmm, rows: &[f64], weights: &Grid, tally: &mut Tally) {
+        let length = rows.len() / hmm.columns.len();
+        if length >= ROWS_AT_ONCE {
+            return hmm.emission.accumulate(rows, weights, tally);
+        }
+        self.rows.extend_from_slice(rows);
+        self.weights.append(weights, length);
+        if self.weights.rows() >= ROWS_AT_ONCE {
+            self.flush(hmm, tally);
+        }
+    }
+
+    pub fn flush(&mut self, hmm: &Hmm, tally: &mut Tally) {
+        if !self.rows.is_empty() {
+            hmm.emission.accumulate(&self.rows, &self.weights, tally);
+            self.rows.clear();
+            self.weights.truncate(0);
+        }
     }
 }
 

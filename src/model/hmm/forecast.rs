@@ -1,7 +1,7 @@
 //! What an HMM expects of rows that have not come yet.
 
 use super::Hmm;
-use crate::model::{AnyEmission, Covariance, Gaussians, Moments, Workspace};
+use crate::model::{AnyEmission, Covariance, Moments, Workspace};
 
 /// The distribution of one row.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,52 +20,39 @@ impl Hmm {
         rows: &[f64],
         workspace: &mut Workspace,
     ) -> Option<impl Iterator<Item = Vec<f64>> + use<'_>> {
-        if self.log_likelihood(rows, workspace) == f64::NEG_INFINITY {
-            return None;
-        }
-        let mut histories: Vec<f64> = workspace.belief.iter().map(|belief| belief.exp()).collect();
-        Some(std::iter::repeat_with(move || {
-            let (mut next, mut states) = (vec![0.0; histories.len()], vec![0.0; self.states()]);
-            for (history, belief) in histories.iter().enumerate() {
-                for (state, probability) in self.transitions(history).iter().enumerate() {
-                    next[self.history_after(history, state)] += belief * probability;
-                    states[state] += belief * probability;
-                }
-            }
-            histories = next;
+        let (log_likelihood, belief) = self.filter_from_start(rows, workspace);
+        let (mut histories, mut next) = (belief.iter().map(|belief| belief.exp()).collect::<Vec<_>>(), Vec::new());
+        (log_likelihood > f64::NEG_INFINITY).then_some(std::iter::repeat_with(move || {
+            self.predict(&histories, &mut next);
+            std::mem::swap(&mut histories, &mut next);
+            let mut states = Vec::new();
+            self.sum_by_state(&histories, &mut states);
             states
         }))
     }
 
-    /// The history that `state` makes of `history`.
-    pub(super) fn history_after(&self, history: usize, state: usize) -> usize {
-        (history * self.states() + state) % self.histories()
+    /// The distribution of a row in `state`.
+    pub fn expectation_in(&self, state: usize) -> Expectation {
+        self.expectation(&(0..self.states()).map(|other| f64::from(other == state)).collect::<Vec<_>>())
     }
 
     /// The distribution of a row whose state has these `probabilities`.
     pub fn expectation(&self, probabilities: &[f64]) -> Expectation {
-        let states = probabilities.iter().copied().enumerate();
-        match &self.emission {
-            AnyEmission::Gaussian(gaussians) => self.blend(gaussians, probabilities.iter().copied()),
-            AnyEmission::Mixture(mixtures) => {
-                let weights =
-                    states.flat_map(|(state, p)| mixtures.weights(state).iter().map(move |weight| p * weight));
-                self.blend(mixtures.gaussians(), weights)
-            }
+        let gaussians = match &self.emission {
+            AnyEmission::Gaussian(gaussians) => gaussians,
+            AnyEmission::Mixture(mixtures) => mixtures.gaussians(),
             AnyEmission::Categorical(categorical) => {
-                let total =
-                    |symbol: usize| states.clone().map(|(state, p)| p * categorical.probabilities(state)[symbol]).sum();
-                Expectation::Symbols((0..categorical.symbols().len()).map(total).collect())
+                let mut chances = vec![0.0; categorical.symbols().len()];
+                for (state, weight) in probabilities.iter().enumerate().filter(|&(_, &weight)| weight > 0.0) {
+                    chances.iter_mut().zip(categorical.probabilities(state)).for_each(|(sum, p)| *sum += weight * p);
+                }
+                return Expectation::Symbols(chances);
             }
-        }
-    }
-
-    fn blend(&self, gaussians: &Gaussians, weights: impl Iterator<Item = f64>) -> Expectation {
+        };
         let columns = self.columns.len();
-        let mut moments = Moments::new(columns, Covariance::Diag);
-        for (which, weight) in weights.enumerate() {
-            let scatter: Vec<f64> =
-                (0..columns).map(|column| weight * gaussians.covariance(which, column, column)).collect();
+        let (mut moments, mut scatter) = (Moments::new(columns, Covariance::Diag), Vec::new());
+        for (which, weight) in self.emission.gaussian_weights(probabilities).enumerate() {
+            scatter.splice(.., (0..columns).map(|column| weight * gaussians.covariance(which, column, column)));
             moments.add_group(weight, gaussians.mean(which), &scatter);
         }
         Expectation::Numbers(moments)

@@ -41,8 +41,7 @@ impl Hmm {
     }
 
     fn gaussians(&self) -> &Gaussians {
-        let AnyEmission::Gaussian(gaussians) = &self.emission else { panic!("mixtures are made of Gaussian states") };
-        gaussians
+        self.emission.gaussians().expect("mixtures are made of Gaussian states")
     }
 }
 

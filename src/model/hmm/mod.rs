@@ -4,6 +4,7 @@ mod adaptation;
 mod baum_welch;
 mod counts;
 mod forecast;
+mod inference;
 mod mixing;
 mod sampler;
 mod seeding;
@@ -20,15 +21,13 @@ pub use self::sampler::{Draw, Sampler};
 pub use self::training::{Fit, Training};
 use self::written::Written;
 use super::dirichlet::check_probabilities;
-use super::file::require;
-use super::{AnyEmission, Invalid, Workspace};
-use crate::chain::{Chain, Grid, Transitions};
+use super::invalid::require;
+use super::{AnyEmission, Invalid};
+use crate::chain::Transitions;
 
 /// The most states at order 1, and the most histories at any order: 64 states at order 2, and 16 at order 3.
 const MOST_STATES: usize = 1024;
 const MOST_HISTORIES: usize = 4096;
-/// Rows filtered at a time, so that their scores stay in the cache.
-const ROWS_PER_BLOCK: usize = 256;
 
 /// A hidden Markov model of any order.
 ///
@@ -140,6 +139,11 @@ impl Hmm {
         (0..self.order).fold(0, |history, _| history * self.states() + state)
     }
 
+    /// The history that `state` makes of `history`.
+    fn history_after(&self, history: usize, state: usize) -> usize {
+        (history * self.states() + state) % self.histories()
+    }
+
     /// The probability of starting in each state.
     pub fn start(&self) -> &[f64] {
         &self.start
@@ -160,98 +164,19 @@ impl Hmm {
         matches!(self.emission, AnyEmission::Categorical(_))
     }
 
+    /// The symbols that it lists, if it reads any.
+    pub fn symbols(&self) -> &[String] {
+        if let AnyEmission::Categorical(categorical) = &self.emission { categorical.symbols() } else { &[] }
+    }
+
     /// The number of free parameters.
     pub fn parameters(&self) -> usize {
         (1 + self.histories()) * (self.states() - 1) + self.emission.parameters()
     }
 
-    /// ln p(`rows`).
-    pub fn log_likelihood(&self, rows: &[f64], workspace: &mut Workspace) -> f64 {
-        let mut belief = std::mem::take(&mut workspace.belief);
-        belief.clear();
-        let log_likelihood = self.filter(rows, &mut belief, workspace);
-        workspace.belief = belief;
-        log_likelihood
-    }
-
-    /// Moves `belief`, the log probability of each history, past `rows`, and returns ln p(`rows` | those before).
-    /// An empty belief starts a sequence. Rows that the model cannot produce give minus infinity.
-    pub fn filter(&self, rows: &[f64], belief: &mut Vec<f64>, workspace: &mut Workspace) -> f64 {
-        let mut sum = 0.0;
-        for block in rows.chunks(ROWS_PER_BLOCK * self.columns.len()) {
-            self.score(block, workspace);
-            sum += workspace.trellis.filter(Chain::new(&self.chain, &workspace.scores).after(belief));
-            if sum == f64::NEG_INFINITY {
-                break;
-            }
-            workspace.trellis.belief().clone_into(belief);
-        }
-        sum
-    }
-
-    /// P(state at each row | all `rows`), unless the model cannot produce them. There must be a row.
-    pub fn posteriors<'w>(&self, rows: &[f64], workspace: &'w mut Workspace) -> Option<&'w Grid> {
-        self.smooth(rows, None, workspace).map(|(_, posteriors)| posteriors)
-    }
-
-    /// The likeliest path of states, unless the model cannot produce `rows`. There must be a row.
-    pub fn viterbi<'w>(&self, rows: &[f64], workspace: &'w mut Workspace) -> Option<&'w [usize]> {
-        self.score(rows, workspace);
-        let Workspace { trellis, scores, path, .. } = workspace;
-        if trellis.viterbi(Chain::new(&self.chain, scores)) == f64::NEG_INFINITY {
-            return None;
-        }
-        if self.order == 1 {
-            return Some(trellis.path());
-        }
-        path.clear();
-        path.extend(trellis.path().iter().map(|history| history % self.states()));
-        Some(path)
-    }
-
-    /// The log-likelihood and the posteriors. The expected transitions are added to `counts`.
-    fn smooth<'w>(
-        &self,
-        rows: &[f64],
-        counts: Option<&mut [f64]>,
-        workspace: &'w mut Workspace,
-    ) -> Option<(f64, &'w Grid)> {
-        self.score(rows, workspace);
-        let Workspace { trellis, scores, per_state, .. } = workspace;
-        let log_likelihood = trellis.smooth(Chain::new(&self.chain, scores), counts);
-        if log_likelihood == f64::NEG_INFINITY {
-            return None;
-        }
-        if self.order == 1 {
-            return Some((log_likelihood, trellis.posteriors()));
-        }
-        for row in 0..per_state.rows() {
-            let histories = trellis.posteriors().row(row);
-            for (state, sum) in per_state.row_mut(row).iter_mut().enumerate() {
-                *sum = histories[state..].iter().step_by(self.states()).sum();
-            }
-        }
-        Some((log_likelihood, per_state))
-    }
-
-    /// Scores each row in each history.
-    fn score(&self, rows: &[f64], Workspace { scores, per_state, .. }: &mut Workspace) {
-        if self.order == 1 {
-            return self.emission.score(rows, scores);
-        }
-        self.emission.score(rows, per_state);
-        scores.reshape(per_state.rows(), self.histories());
-        for row in 0..per_state.rows() {
-            scores
-                .row_mut(row)
-                .chunks_exact_mut(self.states())
-                .for_each(|part| part.copy_from_slice(per_state.row(row)));
-        }
-    }
-
     fn refresh_chain(&mut self) {
-        let mut start = vec![0.0; self.histories()];
-        self.start.iter().enumerate().for_each(|(state, &p)| start[self.history_of(state)] = p);
+        let mut start = Vec::new();
+        self.predict(&[], &mut start);
         self.chain.set_probabilities(&start, &self.transitions);
     }
 }

@@ -57,22 +57,27 @@ impl<'a> Sampler<'a> {
     }
 
     fn pick(&mut self, probabilities: &[f64]) -> usize {
-        let mut left: f64 = self.rng.random();
-        let passes = |probability: &f64| {
-            left -= probability;
-            left < 0.0
-        };
-        // Rounding may leave the sum just short of 1.
-        let last_possible = || probabilities.iter().rposition(|&probability| probability > 0.0);
-        probabilities.iter().position(passes).or_else(last_possible).expect("probabilities sum to 1")
+        pick(probabilities, self.rng.random())
     }
 
     fn numbers(&mut self, gaussians: &Gaussians, which: usize) -> Draw<'_> {
         self.noise.fill_with(|| self.rng.sample(StandardNormal));
         self.row.copy_from_slice(gaussians.mean(which));
-        for ((i, j), weight) in gaussians.shape().pairs(self.row.len()).zip(&self.roots[which]) {
-            self.row[i] += weight * self.noise[j];
+        let mut root = &self.roots[which][..];
+        for (column, value) in self.row.iter_mut().enumerate() {
+            let noise = &self.noise[gaussians.shape().first_in_row(column)..=column];
+            let weights = root.split_off(..noise.len()).expect("the root has a row for each column");
+            *value = weights.iter().zip(noise).fold(*value, |sum, (weight, noise)| sum + weight * noise);
         }
         Draw::Numbers(&self.row)
     }
+}
+
+/// The place at which the running sum of `weights` passes `mark`. Rounding may leave their sum just short of it.
+pub fn pick(weights: &[f64], mut mark: f64) -> usize {
+    let passes = |weight: &f64| {
+        mark -= weight;
+        mark < 0.0
+    };
+    weights.iter().position(passes).or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
 }

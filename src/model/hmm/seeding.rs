@@ -7,7 +7,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use super::Hmm;
 use super::counts::Counts;
-use crate::model::gaussian::column_moments;
+use super::sampler::pick;
+use crate::model::moments::column_moments;
 use crate::model::{AnyEmission, Dirichlet, Prior};
 
 /// The rows in a window, for one attempt after another.
@@ -64,18 +65,20 @@ fn summarise(points: &[f64], width: usize, window: usize) -> Vec<f64> {
     summaries
 }
 
+/// The squared distance of two points, summed in four parts that the compiler can keep in vectors.
+fn distance(a: &[f64], b: &[f64]) -> f64 {
+    let ((a_fours, a_rest), (b_fours, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let add = |sums: [f64; 4], (a, b): (&[f64; 4], &[f64; 4])| std::array::from_fn(|i| sums[i] + (a[i] - b[i]).powi(2));
+    let parts = a_fours.iter().zip(b_fours).fold([0.0; 4], add);
+    a_rest.iter().zip(b_rest).map(|(a, b)| (a - b).powi(2)).sum::<f64>() + (parts[0] + parts[1]) + (parts[2] + parts[3])
+}
+
 /// Each point's cluster. The centres start far apart, as in k-means++.
 fn k_means(points: &[f64], width: usize, clusters: usize, rng: &mut impl Rng) -> Vec<usize> {
     let points: Vec<&[f64]> = points.chunks_exact(width).collect();
-    let distance = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum::<f64>();
     let (mut centres, mut gaps) = (Vec::<Vec<f64>>::new(), vec![1e100; points.len()]);
     for _ in 0..clusters {
-        let mut left = rng.random::<f64>() * gaps.iter().sum::<f64>();
-        let passes = |gap: &f64| {
-            left -= gap;
-            left < 0.0
-        };
-        let centre = points[gaps.iter().position(passes).unwrap_or(0)];
+        let centre = points[pick(&gaps, rng.random::<f64>() * gaps.iter().sum::<f64>())];
         gaps.iter_mut().zip(&points).for_each(|(gap, point)| *gap = distance(point, centre).min(*gap));
         centres.push(centre.to_vec());
     }

@@ -16,7 +16,7 @@ impl Hmm {
         self.start.iter().enumerate().for_each(|(state, &p)| flows[0][1 + self.history_of(state)] = p);
         for (history, row) in flows[1..].iter_mut().enumerate() {
             row[0] = RESTART;
-            row[1 + history * states % histories..][..states].copy_from_slice(self.transitions(history));
+            row[1 + self.history_after(history, 0)..][..states].copy_from_slice(self.transitions(history));
         }
         for node in (1..=histories).rev() {
             let (earlier, rest) = flows.split_at_mut(node);

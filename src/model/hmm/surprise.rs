@@ -17,23 +17,19 @@ impl Hmm {
     /// A Gaussian's tail is that of the Mahalanobis distance. For a symbol, the tail is bounded by the number of
     /// symbols times its own probability, which is `log_likelihood`.
     pub fn surprise(&self, row: &[f64], probabilities: &[f64], log_likelihood: f64, workspace: &mut Workspace) -> f64 {
+        let weights = self.emission.gaussian_weights(probabilities);
         let log_tail = match &self.emission {
             _ if row.iter().all(|value| value.is_nan()) => 0.0,
             AnyEmission::Categorical(categorical) => log_likelihood + (categorical.symbols().len() as f64).ln(),
-            AnyEmission::Gaussian(gaussians) => log_tail(gaussians, probabilities.iter().copied(), row, workspace),
-            AnyEmission::Mixture(mixtures) => {
-                let states = probabilities.iter().enumerate();
-                let weights =
-                    states.flat_map(|(state, p)| mixtures.weights(state).iter().map(move |weight| p * weight));
-                log_tail(mixtures.gaussians(), weights, row, workspace)
-            }
+            AnyEmission::Gaussian(gaussians) => log_tail(gaussians, weights, row, workspace),
+            AnyEmission::Mixture(mixtures) => log_tail(mixtures.gaussians(), weights, row, workspace),
         };
         if log_tail < 0.0 { (-log_tail * LOG10_E).min(f64::MAX / LN_10) } else { 0.0 }
     }
 }
 
 fn log_tail(gaussians: &Gaussians, weights: impl Iterator<Item = f64>, row: &[f64], workspace: &mut Workspace) -> f64 {
-    let Workspace { scores, per_state, belief: centre, .. } = workspace;
+    let Workspace { scores, per_state, row: centre, .. } = workspace;
     gaussians.score(row, scores);
     let present = row.iter().filter(|value| !value.is_nan()).count();
     let (mut near, mut far) = (0.0, f64::NEG_INFINITY);

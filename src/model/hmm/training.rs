@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::counts::Counts;
 use super::{BaumWelch, Hmm};
-use crate::model::file::require;
+use crate::model::invalid::require;
 use crate::model::{AnyEmission, Covariance, Dirichlet, Em, Ending, Gaussians, Invalid, Prior, Progress, Workspace};
 
 /// EM has converged when an iteration gains less than this for each row.
@@ -43,11 +43,8 @@ pub struct Fit {
 impl Training<'_> {
     /// A blank model of these `columns` with diagonal Gaussian states.
     pub fn gaussian(&self, columns: Vec<String>, states: usize) -> Result<Hmm, Invalid> {
-        Hmm::uniform(
-            columns,
-            1,
-            AnyEmission::Gaussian(Gaussians::blank(states, Covariance::Diag, self.sequences, &self.prior)),
-        )
+        let gaussians = Gaussians::blank(states, Covariance::Diag, self.sequences, &self.prior);
+        Hmm::uniform(columns, 1, AnyEmission::Gaussian(gaussians))
     }
 
     /// Baum-Welch from the parameters that `hmm` has.

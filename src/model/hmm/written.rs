@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Hmm;
-use crate::model::file::require;
+use crate::model::invalid::require;
 use crate::model::{AnyEmission, Invalid};
 
 #[derive(Serialize, Deserialize)]

@@ -4,14 +4,16 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 
 use super::Template;
-use super::layout::{Activations, Layout};
+use super::activations::Activations;
+use super::layout::Layout;
+use super::packed::keys;
 use super::template::MOST_REACH;
-use super::written::keys;
 use crate::model::Invalid;
-use crate::model::file::require;
-use crate::model::gaussian::column_moments;
+use crate::model::invalid::require;
+use crate::model::moments::column_moments;
 
 /// A feature seen this often has a weight for every label. A rarer one has weights only for the labels that it was
 /// seen with, which costs next to no accuracy and saves most of the time and memory.
@@ -133,6 +135,11 @@ impl Features {
         }
     }
 
+    /// The most features that are active at one row.
+    pub fn most_active(&self, layout: &Layout) -> usize {
+        if let Self::Templates { templates, .. } = self { 1 + templates.len() } else { layout.dense }
+    }
+
     /// Sets `active` to the features of the `wanted` rows of a sequence.
     pub fn activate(
         &self,
@@ -145,34 +152,38 @@ impl Features {
         let length = rows.len() / columns;
         active.clear();
         for row in wanted {
-            active.dense.push(0);
             match self {
                 Self::Templates { templates, unigrams, bigrams } => {
+                    // The look-ups miss the cache, and overlap best with nothing between them.
+                    let mut found: SmallVec<[u32; 32]> = smallvec![0];
                     for template in templates.iter().filter(|template| !template.is_transitions()) {
                         let key = template.expand(rows, columns, length, row);
                         if template.is_bigram() {
                             active.edges.extend(bigrams.get(&key));
                         } else if let Some(&feature) = unigrams.get(&key) {
-                            active.add(layout, feature);
+                            found.push(feature);
                         }
                     }
+                    found.iter().for_each(|&feature| active.add(layout, feature));
                 }
                 Self::Numeric { neighbours, squares, means, spreads } => {
-                    active.values.push(1.0);
+                    let mut push = |value: f64| {
+                        active.values.push(if value.is_nan() { 0.0 } else { value.clamp(-1e100, 1e100) });
+                    };
+                    push(1.0);
                     for (column, (mean, spread)) in means.iter().zip(spreads).enumerate() {
                         let standard = |row: usize| (rows[row * columns + column] - mean) / spread;
                         let own = standard(row);
-                        let around =
-                            (1..=*neighbours).flat_map(|by| [row.saturating_sub(by), (row + by).min(length - 1)]);
-                        let values = [f64::from(!own.is_nan()), own]
-                            .into_iter()
-                            .chain(squares.then_some(own * own))
-                            .chain(around.map(standard));
-                        active
-                            .values
-                            .extend(values.map(|value| if value.is_nan() { 0.0 } else { value.clamp(-1e100, 1e100) }));
+                        push(f64::from(!own.is_nan()));
+                        push(own);
+                        if *squares {
+                            push(own * own);
+                        }
+                        for distance in 1..=*neighbours {
+                            push(standard(row.saturating_sub(distance)));
+                            push(standard((row + distance).min(length - 1)));
+                        }
                     }
-                    active.dense.extend(1..layout.dense as u32);
                 }
             }
             active.end_row();

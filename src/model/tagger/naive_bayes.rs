@@ -3,17 +3,17 @@
 use super::likelihood::Example;
 use super::{Features, Tagger, TaggerTraining};
 use crate::chain::simd::flat_mut;
-use crate::model::{AnyEmission, Invalid, Prior, Training};
+use crate::model::{Invalid, Prior, Training};
 
 /// Each feature is imagined to have occurred this often more, with labels as they are overall.
 const SMOOTHING: f64 = 1.0;
 
 impl TaggerTraining<'_> {
-    pub(super) fn naive_bayes(&self, tagger: &mut Tagger, examples: &[Example]) -> Result<(), Invalid> {
+    pub(super) fn naive_bayes(&self, tagger: &mut Tagger) -> Result<(), Invalid> {
         let mut shares = vec![f64::MIN_POSITIVE; tagger.labels.len()];
         self.labels.iter().for_each(|&label| shares[label] += 1.0 / self.labels.len() as f64);
         match tagger.features {
-            Features::Templates { .. } => weigh_symbols(tagger, examples, &shares),
+            Features::Templates { .. } => weigh_symbols(tagger, &self.examples(tagger), &shares),
             Features::Numeric { .. } => self.weigh_numbers(tagger)?,
         }
         let bias = &mut flat_mut(&mut tagger.weights)[tagger.layout.dense_row(0)];
@@ -27,7 +27,7 @@ impl TaggerTraining<'_> {
         let prior = Prior::new(Prior::CONCENTRATION, means.len(), self.sequences);
         let training = Training { sequences: self.sequences, prior, iterations: 1, seed: 0 };
         let hmm = training.count(training.gaussian(tagger.columns.clone(), tagger.labels.len())?, self.labels);
-        let AnyEmission::Gaussian(gaussians) = hmm.emission() else { unreachable!("it was made Gaussian") };
+        let gaussians = hmm.emission().gaussians().expect("it was made Gaussian");
         for (column, (centre, spread)) in means.iter().zip(spreads).enumerate() {
             for label in 0..tagger.labels.len() {
                 let mean = (gaussians.mean(label)[column] - centre) / spread;

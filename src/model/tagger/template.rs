@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::data::{mix, symbol};
 use crate::model::Invalid;
-use crate::model::file::require;
+use crate::model::invalid::require;
 
 /// How far from a token a template may look.
 pub const MOST_REACH: usize = 8;

@@ -8,7 +8,7 @@ use super::{Activations, Method, Tagger, Template};
 use crate::chain::Transitions;
 use crate::chain::simd::{Lanes, flat_mut};
 use crate::model::Invalid;
-use crate::model::file::require;
+use crate::model::invalid::require;
 use crate::model::lbfgs::Lbfgs;
 
 pub const MOST_LABELS: usize = 1024;
@@ -88,11 +88,11 @@ impl<'a> TaggerTraining<'a> {
         report: impl FnMut(f64),
     ) -> Result<(Tagger, bool), Invalid> {
         let mut tagger = self.blank(columns, names)?;
-        let examples = self.examples(&tagger);
         let mut converged = true;
         if self.method == Method::NaiveBayes {
-            self.naive_bayes(&mut tagger, &examples)?;
+            self.naive_bayes(&mut tagger)?;
         } else {
+            let examples = self.examples(&tagger);
             let scales = &Self::scales(&tagger, &examples);
             let lbfgs = Lbfgs { l1: self.l1, l2: self.l2, iterations: self.iterations, scales };
             converged = lbfgs.minimise(&mut Likelihood::new(&mut tagger, &examples), report);
@@ -139,11 +139,13 @@ impl<'a> TaggerTraining<'a> {
     pub(super) fn examples(&self, tagger: &Tagger) -> Vec<Example<'a>> {
         let columns = tagger.columns.len();
         let labelled: Vec<_> = self.labelled(columns).collect();
-        let example = |active: &mut Activations, (rows, labels): (&[f64], &'a [usize])| {
-            tagger.features.activate(&tagger.layout, rows, columns, 0..labels.len(), active);
-            Example { active: active.clone(), labels }
+        let example = |(rows, labels): (&[f64], &'a [usize])| {
+            let mut active = Activations::default();
+            tagger.features.activate(&tagger.layout, rows, columns, 0..labels.len(), &mut active);
+            active.shrink_to_fit();
+            Example { active, labels }
         };
-        labelled.into_par_iter().map_init(Activations::default, example).collect()
+        labelled.into_par_iter().map(example).collect()
     }
 
     /// The loss curves more sharply along a weight the more often its symbols meet its label. Telling L-BFGS so saves

@@ -1,14 +1,13 @@
-//! A tagger as a model file has it. Long arrays are little-endian bytes in Base64.
+//! A tagger as a model file has it.
 
-use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::training::{MOST_LABELS, MOST_WEIGHTS};
-use super::{Features, Layout, Method, Tagger};
+use super::{Features, Layout, Method, Tagger, packed};
 use crate::chain::Transitions;
 use crate::chain::simd::{flat, flat_mut};
 use crate::model::Invalid;
-use crate::model::file::require;
+use crate::model::invalid::require;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,46 +28,6 @@ pub struct Written {
 enum Weights {
     F64(Vec<f64>),
     F32(#[serde(with = "packed")] Vec<f32>),
-}
-
-impl Tagger {
-    /// Rounds the weights of templates as a file will, and drops the features with none above `negligible`.
-    pub(super) fn compact(&mut self, negligible: f64) {
-        let Features::Templates { unigrams, bigrams, .. } = &mut self.features else { return };
-        let (old, weights) = (&self.layout, flat(&self.weights));
-        let sparse = &weights[old.sparse()];
-        let counts = |weights: &[f64]| weights.iter().any(|weight| weight.abs() > negligible);
-        let features = retain(unigrams, |feature| {
-            counts(if feature < old.dense {
-                &weights[old.dense_row(feature)]
-            } else {
-                &sparse[old.sparse_row(feature)]
-            })
-        });
-        let edges = retain(bigrams, |feature| counts(&weights[old.matrix(feature)]));
-        let (dense, rare) = features.split_at(features.partition_point(|&feature| feature < old.dense));
-
-        let mut layout = Layout { labels: old.labels, dense: dense.len(), edges: edges.len(), ..Layout::default() };
-        for &feature in rare {
-            layout.sparse_labels.extend(&old.sparse_labels[old.sparse_row(feature)]);
-            layout.sparse_ends.push(layout.sparse_labels.len() as u32);
-        }
-        let dense =
-            dense.iter().flat_map(|&feature| &weights[old.dense_row(feature).start..old.dense_row(feature + 1).start]);
-        let edges = edges.iter().flat_map(|&feature| &weights[old.matrix(feature)]);
-        let rare = rare.iter().flat_map(|&feature| &sparse[old.sparse_row(feature)]);
-        let mut rounded = layout.zeros();
-        let kept = dense.chain(&weights[old.start()]).chain(edges).chain(rare);
-        flat_mut(&mut rounded).iter_mut().zip(kept).for_each(|(rounded, &weight)| *rounded = f64::from(weight as f32));
-        (self.layout, self.weights) = (layout, rounded);
-    }
-}
-
-/// Keeps feature 0 and the `wanted` ones, numbers them afresh in order, and returns their old numbers.
-fn retain(dictionary: &mut HashMap<u64, u32>, wanted: impl Fn(usize) -> bool) -> Vec<usize> {
-    let kept: Vec<usize> = (0..=dictionary.len()).filter(|&feature| feature == 0 || wanted(feature)).collect();
-    dictionary.retain(|_, feature| kept.binary_search(&(*feature as usize)).map(|new| *feature = new as u32).is_ok());
-    kept
 }
 
 impl TryFrom<Written> for Tagger {
@@ -101,16 +60,8 @@ impl TryFrom<Written> for Tagger {
             }
         }
         require!(flat(&lanes).iter().all(|weight| weight.abs() < 1e100), "`weights` must lie within ±1e100");
-        let mut tagger = Self {
-            method,
-            columns,
-            labels: names,
-            label,
-            features,
-            layout,
-            weights: lanes,
-            shared: Transitions::default(),
-        };
+        let shared = Transitions::default();
+        let mut tagger = Self { method, columns, labels: names, label, features, layout, weights: lanes, shared };
         tagger.refresh_shared();
         Ok(tagger)
     }
@@ -124,52 +75,5 @@ impl From<Tagger> for Written {
             Features::Templates { .. } => Weights::F32(values.iter().map(|&weight| weight as f32).collect()),
         };
         Self { method, columns, names: labels, label, features, layout, weights }
-    }
-}
-
-/// An array of plain numbers as one string.
-pub mod packed {
-    use std::borrow::Cow;
-
-    use base64::prelude::*;
-    use bytemuck::Pod;
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    const _: () = assert!(cfg!(target_endian = "little"), "model files are little-endian");
-
-    pub fn serialize<T: Pod, S: Serializer>(values: &[T], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&BASE64_STANDARD.encode(bytemuck::cast_slice::<T, u8>(values)))
-    }
-
-    pub fn deserialize<'de, T: Pod, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
-        #[derive(Deserialize)]
-        struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-        let Text(text) = Text::deserialize(deserializer)?;
-        let mut values = vec![T::zeroed(); text.len().div_ceil(size_of::<T>()) * 3 / 4 + 3];
-        let bytes =
-            BASE64_STANDARD.decode_slice(&*text, bytemuck::cast_slice_mut(&mut values)).map_err(D::Error::custom)?;
-        values.truncate(bytes / size_of::<T>());
-        Ok(values)
-    }
-}
-
-/// A dictionary as the packed array of its keys, in the order of their numbers.
-pub mod keys {
-    use hashbrown::HashMap;
-    use serde::de::Error;
-    use serde::{Deserializer, Serializer};
-
-    pub fn serialize<S: Serializer>(dictionary: &HashMap<u64, u32>, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut keys = vec![0; dictionary.len()];
-        dictionary.iter().for_each(|(&key, &number)| keys[number as usize - 1] = key);
-        super::packed::serialize(&keys, serializer)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<HashMap<u64, u32>, D::Error> {
-        let keys: Vec<u64> = super::packed::deserialize(deserializer)?;
-        let dictionary: HashMap<_, _> = keys.iter().copied().zip(1..).collect();
-        if dictionary.len() == keys.len() { Ok(dictionary) } else { Err(D::Error::custom("a feature is listed twice")) }
     }
 }

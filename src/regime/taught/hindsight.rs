@@ -10,7 +10,7 @@ use super::ring::{Rows, blank};
 use super::standing::regroup;
 use super::{Learner, Rules, Scratch};
 use crate::model::Em;
-use crate::regime::hindsight::Pass;
+use crate::regime::hindsight::{Numbering, Pass};
 use crate::regime::method::{Label, Step, Switch};
 
 /// With the whole series in memory anyway, no state need be forgotten so soon.
@@ -67,19 +67,22 @@ impl Pass for Hindsight {
     fn relabel(self, mut emit: impl FnMut(Label)) {
         let Self { learner: Learner { mut hmm, mut announcer, .. }, rules, values, mut scratch } = self;
         let all = Rows { start: 0, width: hmm.columns.len(), values: &values };
-        let (mut numbering, mut beliefs) = (Numbering::default(), Vec::new());
+        let (mut told, mut beliefs) = (Told::default(), Vec::new());
         hmm.candidates.clear();
         for start in (0..all.end()).step_by(BLOCK_ROWS as usize) {
             let rows = all.between(start.saturating_sub(MARGIN_ROWS), start + BLOCK_ROWS + MARGIN_ROWS);
             fit_block(Refit { hmm: &mut hmm, rows, scratch: &mut scratch.refit }, &mut announcer, &rules);
             for stretch in stretches(stays(&scratch.refit.path, rows.start), &hmm, &rules) {
                 let own = stretch.rows.start.max(start)..stretch.rows.end.min(start + BLOCK_ROWS);
-                let mut switch = (!own.is_empty()).then(|| numbering.enter(&hmm, stretch.state, all, &own)).flatten();
+                let mut switch = (!own.is_empty()).then(|| told.enter(&hmm, stretch.state, all, &own)).flatten();
                 for index in own {
                     let shares = &scratch.refit.shares[(index - rows.start) as usize * hmm.states.len()..];
                     beliefs.clear();
                     beliefs.extend(hmm.states.iter().zip(shares).map(|(state, share)| {
-                        (numbering.of(state.standing.regime).unwrap_or(numbering.present), share.stayed + share.entered)
+                        (
+                            told.numbering.of(&state.standing.regime).unwrap_or(told.present),
+                            share.stayed + share.entered,
+                        )
                     }));
                     emit(Label { switch: switch.take(), beliefs: &beliefs });
                 }
@@ -142,29 +145,23 @@ fn stretches(stays: Vec<Stretch>, hmm: &Hmm, rules: &Rules) -> Vec<Stretch> {
     joined
 }
 
-/// The numbers that regimes get, and the one that holds.
+/// The regimes that have been told so far, and the one that holds.
 #[derive(Default)]
-struct Numbering {
-    order: Vec<Option<u32>>,
+struct Told {
+    numbering: Numbering<Option<u32>>,
     present: u32,
+    /// The state in which the last stretch began.
     spokesman: usize,
 }
 
-impl Numbering {
-    fn of(&self, regime: Option<u32>) -> Option<u32> {
-        self.order.iter().position(|&seen| seen == regime).map(|at| at as u32)
-    }
-
+impl Told {
     /// Moves on to a stretch of `state`, and describes the change if it is one.
     fn enter(&mut self, hmm: &Hmm, state: usize, all: Rows, rows: &Range<u64>) -> Option<Switch> {
-        let (regime, since) = (hmm.states[state].standing.regime, rows.start);
-        let known = self.of(regime);
-        let to = known.unwrap_or(self.order.len() as u32);
-        self.order.extend(known.is_none().then_some(regime));
+        let ((to, novel), since) = (self.numbering.meet(hmm.states[state].standing.regime), rows.start);
         let old_state = std::mem::replace(&mut self.spokesman, state);
         (std::mem::replace(&mut self.present, to) != to).then(|| Switch {
             to,
-            novel: known.is_none(),
+            novel,
             since,
             before: hmm.profiles(old_state, all.between(since.saturating_sub(NEARBY_ROWS), since)),
             after: hmm.profiles(state, all.between(since, rows.end.min(since + NEARBY_ROWS))),

@@ -25,11 +25,8 @@ impl Filter {
 
     pub fn step(&mut self, hmm: &Hmm, index: u64, row: &[f64], scratch: &mut Scratch) -> Step {
         let log_likelihood = self.advance(hmm, index, row, scratch);
-        scratch.beliefs.clear();
-        scratch.beliefs.resize(hmm.states(), 0.0);
-        for histories in self.belief.chunks_exact(hmm.states()) {
-            scratch.beliefs.iter_mut().zip(histories).for_each(|(sum, belief)| *sum += belief.exp());
-        }
+        self.probabilities(&mut scratch.histories);
+        hmm.sum_by_state(&scratch.histories, &mut scratch.beliefs);
         let surprise = hmm.surprise(row, &scratch.predicted, log_likelihood, &mut scratch.model);
         Step { log_likelihood, surprise, switch: None }
     }
@@ -49,15 +46,14 @@ impl Filter {
         let needed = recent.from(recent.end().saturating_sub(1 + tagger.looks_back() as u64));
         scratch.rows.clear();
         scratch.rows.extend(needed.values.iter().chain(later));
-        tagger
-            .follow(&scratch.rows, needed.len() - 1, &mut self.belief, &mut scratch.model)
-            .clone_into(&mut scratch.beliefs);
+        let beliefs = tagger.follow(&scratch.rows, needed.len() - 1, &mut self.belief, &mut scratch.model);
+        beliefs.clone_into(&mut scratch.beliefs);
         Step::default()
     }
 
     fn advance(&mut self, hmm: &Hmm, index: u64, row: &[f64], scratch: &mut Scratch) -> f64 {
         self.predict(hmm, index, scratch);
-        let log_likelihood = hmm.filter(row, &mut self.belief, &mut scratch.model);
+        let log_likelihood = hmm.update(row, &scratch.next_histories, &mut self.belief, &mut scratch.model);
         if log_likelihood > f64::NEG_INFINITY {
             return log_likelihood;
         }
@@ -67,23 +63,21 @@ impl Filter {
         IMPOSSIBLE
     }
 
-    /// Sets the probability of each state before the row is seen.
-    fn predict(&mut self, hmm: &Hmm, index: u64, Scratch { predicted, stayed, .. }: &mut Scratch) {
-        let states = hmm.states();
-        hmm.start().clone_into(predicted);
-        stayed.clear();
-        stayed.resize(states, 0.0);
-        if !self.belief.is_empty() {
-            predicted.fill(0.0);
-        }
-        for (history, belief) in self.belief.iter().enumerate() {
-            let (belief, row, state) = (belief.exp(), hmm.transitions(history), history % states);
-            predicted.iter_mut().zip(row).for_each(|(sum, p)| *sum += belief * p);
-            stayed[state] += belief * row[state];
-        }
-        self.entered.resize(states, index);
-        for ((entered, predicted), stayed) in self.entered.iter_mut().zip(predicted).zip(stayed) {
-            if *predicted >= 2.0 * *stayed {
+    fn probabilities(&self, histories: &mut Vec<f64>) {
+        histories.clear();
+        histories.extend(self.belief.iter().map(|belief| belief.exp()));
+    }
+
+    /// Sets the probability of each history and state before the row is seen.
+    fn predict(&mut self, hmm: &Hmm, index: u64, Scratch { histories, next_histories, predicted, .. }: &mut Scratch) {
+        self.probabilities(histories);
+        hmm.predict(histories, next_histories);
+        hmm.sum_by_state(next_histories, predicted);
+        self.entered.resize(hmm.states(), index);
+        for (state, (entered, &predicted)) in self.entered.iter_mut().zip(&*predicted).enumerate() {
+            let own = (state..histories.len()).step_by(hmm.states());
+            let stayed: f64 = own.map(|history| histories[history] * hmm.transitions(history)[state]).sum();
+            if predicted >= 2.0 * stayed {
                 *entered = index;
             }
         }

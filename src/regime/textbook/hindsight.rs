@@ -1,11 +1,10 @@
 //! The best path through a whole series.
 
 use super::{Follower, Scratch, switch};
-use crate::chain::Grid;
 use crate::model::{Hmm, Model, Prior, Training};
 use crate::regime::Settings;
-use crate::regime::hindsight::Pass;
-use crate::regime::method::{Label, Step};
+use crate::regime::hindsight::{Numbering, Pass};
+use crate::regime::method::{Label, Step, Switch};
 
 const ITERATIONS: usize = 100;
 
@@ -56,40 +55,32 @@ impl Pass for Hindsight<'_> {
 
     /// Under `states`, the states are numbered in the order in which they first appear.
     fn relabel(mut self, mut emit: impl FnMut(Label)) {
-        let (hmm, rows, workspace) = (self.final_model(), &self.values[..], &mut self.scratch.model);
-        let found: Option<(Vec<usize>, &Grid)> = match (&hmm, self.settings.model()) {
-            _ if rows.is_empty() => None,
-            (Some(hmm), _) => hmm.viterbi(rows, workspace).map(<[_]>::to_vec).zip(hmm.posteriors(rows, workspace)),
-            (_, Some(Model::Tagger(tagger))) => {
-                Some((tagger.viterbi(rows, workspace).to_vec(), tagger.posteriors(rows, workspace)))
-            }
-            _ => None,
-        };
+        let fitted = self.final_model().map(Model::Hmm);
+        let hmm = if let Some(Model::Hmm(hmm)) = &fitted { Some(hmm) } else { None };
+        let (rows, workspace) = (&self.values[..], &mut self.scratch.model);
+        let model = fitted.as_ref().or(self.settings.model()).filter(|_| !rows.is_empty());
         // Too few rows to fit, or rows that the model cannot produce, keep what was said online.
-        let (path, posteriors) = found.map_or((self.online, None), |(path, posteriors)| (path, Some(posteriors)));
-        let (renumbers, mut order, mut beliefs) = (self.settings.states().is_some(), Vec::new(), Vec::new());
-        let mut firsts = Vec::new();
-        for (row, state) in path.iter().enumerate() {
-            if renumbers && !order.contains(state) {
-                order.push(*state);
-                firsts.push(row);
-            }
-        }
-        let states = posteriors.map_or(0, Grid::states);
-        order.extend((0..states).filter(|state| !order.contains(state)).collect::<Vec<_>>());
-        let number = |state: usize| order.iter().position(|&other| other == state).unwrap_or(state) as u32;
+        let path = model.and_then(|model| model.viterbi(rows, workspace)).map_or(self.online, <[_]>::to_vec);
+        let mut posteriors = model.and_then(|model| model.posteriors(rows, workspace));
 
+        let states = posteriors.as_mut().map_or(0, |posteriors| posteriors.row(0).len());
+        let states = path.iter().fold(states, |states, state| states.max(state + 1));
+        let (renumbers, mut numbering) = (self.settings.states().is_some(), Numbering::default());
+        if renumbers {
+            path.chunk_by(usize::eq).for_each(|stay| _ = numbering.meet(stay[0]));
+        }
+        let numbers: Vec<u32> = (0..states).map(|state| numbering.meet(state).0).collect();
+
+        let (mut told, mut beliefs) = (0, Vec::new());
         for (row, &state) in path.iter().enumerate() {
-            let from = row.checked_sub(1).map(|before| path[before]);
-            let switch = (from != Some(state)).then(|| {
-                let mut switch = switch(hmm.as_ref(), from, state, row as u64, firsts.contains(&row));
-                switch.to = number(state);
-                switch
-            });
+            let (from, to) = (row.checked_sub(1).map(|before| path[before]), numbers[state]);
+            let novel = renumbers && to >= told;
+            let switch = (from != Some(state)).then(|| Switch { to, ..switch(hmm, from, state, row as u64, novel) });
+            told = told.max(to + 1);
             beliefs.clear();
-            match posteriors {
-                Some(posteriors) => beliefs.extend((0..).zip(order.iter().map(|&state| posteriors.row(row)[state]))),
-                None => beliefs.push((number(state), 1.0)),
+            match &mut posteriors {
+                Some(posteriors) => beliefs.extend(numbers.iter().copied().zip(posteriors.row(row).iter().copied())),
+                None => beliefs.push((to, 1.0)),
             }
             emit(Label { switch, beliefs: &beliefs });
         }

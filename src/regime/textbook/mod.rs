@@ -16,6 +16,7 @@ use super::Settings;
 use super::explain::Profile;
 use super::method::{Sketch, Stay, Step, Switch};
 use super::taught::{RING_ROWS, Ring};
+use crate::chain::likeliest;
 use crate::model::{self, Expectation, Hmm, Model};
 
 /// Buffers that carry nothing from one row to the next.
@@ -24,8 +25,11 @@ pub struct Scratch {
     model: model::Workspace,
     /// The belief in each state after the row in hand.
     pub beliefs: Vec<f64>,
+    /// The belief in each state before it.
     predicted: Vec<f64>,
-    stayed: Vec<f64>,
+    /// The probability of each history, and what that leads to.
+    histories: Vec<f64>,
+    next_histories: Vec<f64>,
     rows: Vec<f64>,
 }
 
@@ -126,10 +130,6 @@ impl Follower {
     }
 }
 
-fn likeliest(beliefs: &[f64]) -> usize {
-    (0..beliefs.len()).fold(0, |best, state| if beliefs[state] > beliefs[best] { state } else { best })
-}
-
 /// A move into `to`. One from nowhere is a key's first state.
 fn switch(hmm: Option<&Hmm>, from: Option<usize>, to: usize, since: u64, novel: bool) -> Switch {
     Switch { to: to as u32, novel, since, before: profiles(hmm, from.unwrap_or(to)), after: profiles(hmm, to) }
@@ -138,12 +138,7 @@ fn switch(hmm: Option<&Hmm>, from: Option<usize>, to: usize, since: u64, novel: 
 /// Each column in `state`, where the model describes numbers.
 fn profiles(hmm: Option<&Hmm>, state: usize) -> Vec<Profile> {
     let Some(hmm) = hmm.filter(|hmm| !hmm.reads_symbols()) else { return Vec::new() };
-    let certain: Vec<f64> = (0..hmm.states()).map(|other| f64::from(other == state)).collect();
-    let Expectation::Numbers(moments) = hmm.expectation(&certain) else { return Vec::new() };
-    moments
-        .mean()
-        .iter()
-        .enumerate()
-        .map(|(column, &mean)| Profile::plain(mean, moments.variance(column).sqrt()))
-        .collect()
+    let Expectation::Numbers(moments) = hmm.expectation_in(state) else { return Vec::new() };
+    let profile = |(column, &mean): (usize, &f64)| Profile::plain(mean, moments.variance(column).sqrt());
+    moments.mean().iter().enumerate().map(profile).collect()
 }

@@ -3,13 +3,15 @@
 use anyhow::{Result, bail, ensure};
 
 use super::texts::{Interned, Vocabulary};
-use super::{DataArgs, Dataset, Want};
+use super::{DataArgs, Dataset, Part, Want};
+use crate::cli::models::note;
 use crate::data::symbol;
 use crate::format::Conll;
 
 impl Dataset {
     pub(super) fn from_conll(conll: Conll, args: &DataArgs, want: Want) -> Result<Self> {
         ensure!(want.symbols() != Some(false), "CoNLL text holds symbols, and this model reads numbers");
+        ensure!(args.key.is_empty(), "--key is for tables; in CoNLL text, a blank line ends a sequence");
         let names: Vec<String> = (0..conll.width()).map(Conll::field_name).collect();
         let mut columns = args.wanted_columns(want)?;
         if columns.is_empty() {
@@ -24,19 +26,19 @@ impl Dataset {
             fields.push(field);
         }
         let is_labelled = !fields.contains(&(names.len() - 1));
-
-        eprintln!(
-            "reading CoNLL text; {}",
-            if is_labelled { "the last field is the label" } else { "it has no labels" }
-        );
+        note(if is_labelled {
+            "reading CoNLL text; the last field is the label"
+        } else {
+            "reading CoNLL text without labels"
+        });
 
         let (mut data, mut vocabulary, mut labels) = (Self::default(), Vocabulary::default(), Interned::default());
         let mut texts = Vec::new();
         for (row, token) in conll.tokens().enumerate() {
             if token.is_first {
-                data.parts.push((data.parts.len().to_string(), row..row));
+                data.parts.push(Part { name: data.parts.len().to_string(), rows: row..row });
             }
-            data.parts.last_mut().expect("the first token begins a sequence").1.end += 1;
+            data.parts.last_mut().expect("the first token begins a sequence").rows.end += 1;
             texts.clear();
             texts.extend(token.fields());
             data.values.extend(fields.iter().map(|&field| symbol(texts[field])));

@@ -9,7 +9,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub use self::texts::natural_order;
+pub use self::texts::{Labels, natural_order};
+use crate::data::counted;
 use crate::format::{Conll, FileReader, Input, Sheet};
 use crate::model::Model;
 
@@ -18,8 +19,11 @@ const LABEL: &str = "label";
 
 #[derive(Clone, clap::Args)]
 pub struct DataArgs {
-    /// A table, which a `sequence` column may split, or CoNLL text; - is standard input
+    /// A table such as CSV, or CoNLL text, gzipped or not; - is standard input
     pub data: PathBuf,
+    /// The columns that tell one sequence from another [default: sequence]
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Input")]
+    pub key: Vec<String>,
     /// The columns to observe [default: the model's, or every numeric one]
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', help_heading = "Input")]
     pub columns: Vec<String>,
@@ -40,6 +44,7 @@ pub struct DataArgs {
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Syntax {
     /// CSV and its relatives
+    #[value(alias = "csv")]
     Table,
     /// A token on each line with its label last, and a blank line after each sequence
     Conll,
@@ -62,9 +67,8 @@ pub struct Dataset {
     pub has_symbols: bool,
     /// The rows end to end, one sequence after another.
     values: Vec<f64>,
-    /// The name of each sequence, and its rows.
-    pub parts: Vec<(String, Range<usize>)>,
-    /// Whether a `sequence` column named them.
+    pub parts: Vec<Part>,
+    /// Whether the table named them.
     pub is_split: bool,
     pub labels: Option<Labels>,
     /// The symbols of the first column, in the order of their first appearance.
@@ -72,13 +76,10 @@ pub struct Dataset {
     pub conll: Option<Conll>,
 }
 
-/// The true state of each row.
-pub struct Labels {
-    /// The table's column that held them.
-    pub column: Option<String>,
-    /// In order, numbers by their value.
-    pub names: Vec<String>,
-    pub rows: Vec<usize>,
+/// One sequence.
+pub struct Part {
+    pub name: String,
+    pub rows: Range<usize>,
 }
 
 impl Dataset {
@@ -88,9 +89,7 @@ impl Dataset {
             if args.format.is_none()
                 && let Some(syntax) = FileReader::message_syntax(&mut input)?
             {
-                bail!(
-                    "this is {syntax}, which only `detect` and `run` read; this command reads tables such as CSV, and CoNLL text"
-                );
+                bail!("this is {syntax}, which only `detect` and `run` read; give a table such as CSV, or CoNLL text");
             }
             let data = match args.syntax(&mut input, want)? {
                 Syntax::Table => Self::from_table(Sheet::new(input)?, args, want)?,
@@ -106,39 +105,32 @@ impl Dataset {
         self.values.len() / self.columns.len()
     }
 
-    pub fn values(&self, rows: &Range<usize>) -> &[f64] {
+    /// `12 rows in 2 sequences`.
+    pub fn size(&self) -> String {
+        format!("{} in {}", counted(self.rows() as u64, "row"), counted(self.parts.len() as u64, "sequence"))
+    }
+
+    pub fn column(&self, column: usize) -> impl Iterator<Item = f64> {
+        self.values.iter().skip(column).step_by(self.columns.len()).copied()
+    }
+
+    pub fn values(&self, Part { rows, .. }: &Part) -> &[f64] {
         &self.values[rows.start * self.columns.len()..rows.end * self.columns.len()]
     }
 
     pub fn sequences(&self) -> Vec<&[f64]> {
-        self.parts.iter().map(|(_, rows)| self.values(rows)).collect()
+        self.parts.iter().map(|part| self.values(part)).collect()
     }
 
     /// The width of a printed column of the sequences' names.
     pub fn name_width(&self) -> usize {
-        self.parts.iter().map(|(name, _)| name.chars().count()).fold(SEQUENCE.len(), usize::max)
+        self.parts.iter().map(|part| part.name.chars().count()).fold(SEQUENCE.len(), usize::max)
     }
 
     /// Drops all columns but the first.
     pub fn keep_first_column(&mut self) {
-        self.values = self.values.iter().step_by(self.columns.len()).copied().collect();
+        self.values = self.column(0).collect();
         self.columns.truncate(1);
-    }
-}
-
-impl Labels {
-    /// The rarest labels with their rows, among which a misspelt one stands out.
-    pub fn describe(&self) -> String {
-        const MOST_LISTED: usize = 8;
-        let mut counts: Vec<(usize, &String)> = self.names.iter().map(|name| (0, name)).collect();
-        self.rows.iter().for_each(|&label| counts[label].0 += 1);
-        counts.sort();
-        let listed: Vec<_> = counts.iter().take(MOST_LISTED).map(|(rows, name)| format!("{name:?} {rows}")).collect();
-        format!(
-            "rows of {}: {}",
-            if counts.len() > MOST_LISTED { "the rarest labels" } else { "each label" },
-            listed.join(", ")
-        )
     }
 }
 
@@ -164,7 +156,8 @@ impl DataArgs {
     fn syntax(&self, input: &mut Input, want: Want) -> Result<Syntax> {
         let name = self.data.to_string_lossy().to_lowercase();
         let is_named_table = [".csv", ".tsv"].iter().any(|end| name.trim_end_matches(".gz").ends_with(end));
-        if self.format.is_some() || is_named_table || self.label.is_some() || want.symbols() == Some(false) {
+        let has_headings = self.label.is_some() || !self.key.is_empty();
+        if self.format.is_some() || is_named_table || has_headings || want.symbols() == Some(false) {
             return Ok(self.format.unwrap_or(Syntax::Table));
         }
         let columns = self.wanted_columns(want)?;

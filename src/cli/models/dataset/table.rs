@@ -1,9 +1,10 @@
 //! A dataset from a table.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::texts::{Interned, Vocabulary};
-use super::{DataArgs, Dataset, LABEL, SEQUENCE, Want};
+use super::{DataArgs, Dataset, LABEL, Part, SEQUENCE, Want};
+use crate::cli::models::note;
 use crate::format::{Layout, Sheet};
 
 impl Dataset {
@@ -12,8 +13,10 @@ impl Dataset {
         let mut layout = Layout { columns: args.wanted_columns(want)?, time: args.time.clone(), ..Layout::default() };
         let is_free = |name: &&str| sheet.has(name) && !layout.columns.iter().any(|column| column == name);
         let label = args.label.as_deref().or(trained_on.into_iter().chain([LABEL]).find(is_free));
-        let sequence = Some(SEQUENCE).filter(is_free);
-        let mut texts: Vec<String> = sequence.into_iter().chain(label).map(String::from).collect();
+        let usual_key = Some(SEQUENCE).filter(is_free).filter(|_| args.key.is_empty());
+        let key: Vec<&str> = args.key.iter().map(String::as_str).chain(usual_key).collect();
+        let mut texts: Vec<String> = key.iter().copied().chain(label).map(String::from).collect();
+        let required = texts.len();
 
         let others = sheet.other_columns(&layout, &texts)?;
         let is_chosen = |name: &String| layout.columns.is_empty() || layout.columns.contains(name);
@@ -29,48 +32,50 @@ impl Dataset {
         let mut table = sheet.table(&layout, &texts)?;
         ensure!(!table.columns().is_empty(), "there is no column to observe; name some with --columns");
         if !args.is_quiet {
-            eprintln!("{}", table.description());
+            note(table.description());
         }
 
         let (mut values, mut vocabulary) = (Vec::new(), Vocabulary::default());
         let (mut sequences, mut labels) = (Interned::default(), Interned::default());
         while let Some(row) = table.next_row()? {
-            let mut texts = row.texts.iter();
-            for (column, interned) in [(sequence, &mut sequences), (label, &mut labels)] {
-                let Some(column) = column else { continue };
-                let text = texts.next().expect("it was asked for");
-                ensure!(!text.is_empty(), "line {} has nothing in the column `{column}`", row.line);
-                interned.push(text);
+            if let Some(empty) = row.texts[..required].iter().position(String::is_empty) {
+                bail!("line {} has nothing in the column `{}`", row.line, texts[empty]);
             }
-            texts.for_each(|text| vocabulary.add(row.values[0], text));
+            match &row.texts[..key.len()] {
+                [] => {}
+                [name] => sequences.push(name),
+                names => sequences.push(&names.join(",")),
+            }
+            row.texts[key.len()..required].iter().for_each(|label| labels.push(label));
+            row.texts[required..].iter().for_each(|text| vocabulary.add(row.values[0], text));
             values.extend_from_slice(row.values);
         }
-        table.warning().inspect(|warning| eprintln!("warning: {warning}"));
+        table.warning().inspect(|warning| note(format!("warning: {warning}")));
 
         let (columns, labels) = (table.columns().to_vec(), label.map(|column| labels.sorted(Some(column))));
         let mut data = Self { columns, has_symbols, values, labels, vocabulary: vocabulary.texts, ..Self::default() };
-        if sequence.is_some() {
+        if !key.is_empty() {
             data.split(sequences);
         } else if data.rows() > 0 {
-            data.parts.push(("0".into(), 0..data.rows()));
+            data.parts.push(Part { name: "0".into(), rows: 0..data.rows() });
         }
         Ok(data)
     }
 
     /// Brings together the rows of each sequence, which may have been interleaved.
-    fn split(&mut self, sequences: Interned) {
-        let mut order: Vec<usize> = (0..self.rows()).collect();
-        order.sort_by_key(|&row| sequences.rows[row]);
-        self.values = order.iter().flat_map(|&row| self.values(&(row..row + 1))).copied().collect();
-        if let Some(labels) = &mut self.labels {
-            labels.rows = order.iter().map(|&row| labels.rows[row]).collect();
+    fn split(&mut self, Interned { names, rows: mut owners }: Interned) {
+        if !owners.is_sorted() {
+            let (mut order, width) = (Vec::from_iter(0..self.rows()), self.columns.len());
+            order.sort_by_key(|&row| owners[row]);
+            self.values = order.iter().flat_map(|&row| &self.values[row * width..][..width]).copied().collect();
+            for numbers in self.labels.iter_mut().map(|labels| &mut labels.rows).chain([&mut owners]) {
+                *numbers = order.iter().map(|&row| numbers[row]).collect();
+            }
         }
         self.is_split = true;
         let mut end = 0;
-        for (name, rows) in
-            sequences.names.into_iter().zip(order.chunk_by(|&a, &b| sequences.rows[a] == sequences.rows[b]))
-        {
-            self.parts.push((name, end..end + rows.len()));
+        for (name, rows) in names.into_iter().zip(owners.chunk_by(usize::eq)) {
+            self.parts.push(Part { name, rows: end..end + rows.len() });
             end += rows.len();
         }
     }
