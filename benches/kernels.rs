@@ -29,10 +29,10 @@ fn main() {
             let (prior, mut trained) = (Prior::new(Prior::CONCENTRATION, columns, &sequences), hmm.clone());
             let mut baum_welch = BaumWelch::new(&mut trained, &sequences, &prior);
             let costs = [
-                least_time(|| _ = black_box(hmm.log_likelihood(&rows, &mut workspace))),
-                least_time(|| _ = black_box(hmm.viterbi(&rows, &mut workspace))),
-                least_time(|| _ = black_box(hmm.posteriors(&rows, &mut workspace))),
-                least_time(|| _ = black_box(baum_welch.improve(1, 0.0))),
+                median_time(|| _ = black_box(hmm.log_likelihood(&rows, &mut workspace))),
+                median_time(|| _ = black_box(hmm.viterbi(&rows, &mut workspace))),
+                median_time(|| _ = black_box(hmm.posteriors(&rows, &mut workspace))),
+                median_time(|| _ = black_box(baum_welch.improve(1, 0.0))),
             ];
             let costs = costs.map(|cost| format!("{:.1}", cost.as_nanos() as f64 / length as f64));
             println!("| {states} | {columns} | {shape:?} | {length} | {} |", costs.join(" | "));
@@ -40,15 +40,17 @@ fn main() {
     }
 }
 
-fn least_time(mut job: impl FnMut()) -> Duration {
+/// Not the least: on a virtual machine, the CPU clock now and then misses part of a run.
+fn median_time(mut job: impl FnMut()) -> Duration {
     let now = || Duration::from_secs_f64(clock::cpu_seconds());
-    let (began, mut least, mut runs) = (now(), Duration::MAX, 0);
-    while runs < 4 || now() - began < Duration::from_millis(100) {
+    let (began, mut times) = (now(), Vec::new());
+    while times.len() < 5 || now() - began < Duration::from_millis(100) {
         let start = now();
         job();
-        (least, runs) = (least.min(now() - start), runs + 1);
+        times.push(now() - start);
     }
-    least
+    times.sort();
+    times[times.len() / 2]
 }
 
 /// A model in which every transition is possible, and rows scattered around its means.
