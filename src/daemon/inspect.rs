@@ -6,6 +6,7 @@ use super::config::{Config, Source, StreamConfig};
 use super::http::BODY_BYTES_IN_HAND;
 use super::kafka::{Cluster, FETCH_QUEUE_BYTES, MERGE_WINDOW_BYTES, SEND_QUEUE_BYTES, Topics};
 use super::local::CACHE_BYTES;
+use super::unit::SNAPSHOT_BACKLOG_BYTES;
 
 /// What the engine holds for a key beside its detector: labels of ordinary length, ordering and the latest news.
 const KEY_OVERHEAD: usize = 640;
@@ -45,11 +46,12 @@ impl Memory {
             _ => 2 * CACHE_BYTES + 4 * BODY_BYTES_IN_HAND.max(limits.message_bytes),
         };
         let sink = if stream.uses_kafka() { SEND_QUEUE_BYTES } else { 0 };
+        let page = limits.exported_keys.min(limits.keys) * EXPORTED_KEY_BYTES;
         let columns = stream.plan.columns().len();
         Self {
             keys: keys_of(columns.max(1)),
             widest_keys: (columns == 0).then(|| keys_of(limits.columns)),
-            buffers: (source + sink + limits.exported_keys.min(limits.keys) * EXPORTED_KEY_BYTES) as u64,
+            buffers: (source + sink + page + SNAPSHOT_BACKLOG_BYTES) as u64,
         }
     }
 }

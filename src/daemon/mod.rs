@@ -27,6 +27,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
+use tokio::sync::Semaphore;
 
 pub use inspect::{Findings, Memory, connect};
 
@@ -199,6 +200,7 @@ impl Daemon {
             engines: <_>::default(),
             feeds: <_>::default(),
             progress: <_>::default(),
+            checkpoint_turn: Semaphore::new(1),
         }))
     }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, RwLock};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use tokio::sync::Semaphore;
 
 use super::config::StreamConfig;
 use super::feed::Feed;
@@ -21,12 +22,14 @@ pub struct Stream {
     /// Present unless the source is Kafka.
     pub journal: Option<Arc<Journal>>,
     pub publisher: Option<Publisher>,
-    /// The engine of each unit. Its worker locks it for one row at a time.
+    /// The engine of each unit. Its worker locks it for a few rows at a time.
     pub engines: Roster<RwLock<Engine>>,
     /// The latest changes of each unit.
     pub feeds: Roster<Mutex<Feed>>,
     /// How far each log has been read.
     pub progress: Roster<Progress>,
+    /// The units take turns at their routine checkpoints, which would otherwise all come at once.
+    pub checkpoint_turn: Semaphore,
 }
 
 impl Stream {

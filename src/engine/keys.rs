@@ -8,9 +8,11 @@ use std::collections::BinaryHeap;
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use super::{Limits, Plan, Series, Totals};
-use crate::data::{DropReason, Key, Observation, Time};
+use super::snapshot::Unwritten;
+use super::{Limits, Plan, ROWS_AHEAD, Series, Totals};
+use crate::data::{DropReason, Key, Observation, Time, prefetch};
 
 /// The stream's own time. It takes two keys to move it, so one sender's wrong clock makes no other key idle.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -35,10 +37,16 @@ impl Clock {
     }
 }
 
+/// So few keys stay in the processor's cache by themselves.
+const CACHED_KEYS: usize = 64;
+
+pub(super) type Table = IndexMap<Key, Box<Series>, DefaultHashBuilder>;
+
 #[derive(Debug, Default)]
 pub(super) struct Keys {
-    table: IndexMap<Key, Box<Series>, DefaultHashBuilder>,
+    table: Table,
     pub clock: Clock,
+    pub unwritten: Unwritten,
     /// Every key, once the table has been full, under a time no later than its last row's.
     by_age: BinaryHeap<Reverse<(Option<Time>, Key)>>,
 }
@@ -55,7 +63,7 @@ impl Keys {
             Some(place) => place,
             None => self.admit(row, plan, totals)?,
         };
-        let (key, series) = self.table.get_index_mut(place).expect("the place was just found");
+        let (key, series) = self.change(place);
         series.seen = series.seen.max(row.stamp.time());
         Ok((key, series))
     }
@@ -89,7 +97,10 @@ impl Keys {
         };
         self.is_idle(&self.table[&key], limits).then(|| {
             self.by_age.pop();
-            self.table.swap_remove(&key);
+            let place = self.table.get_index_of(&key).expect("every key in the heap is in the table");
+            self.unwritten.preserve(place, &self.table);
+            self.unwritten.preserve(self.table.len() - 1, &self.table);
+            self.table.swap_remove_index(place);
         })
     }
 
@@ -110,6 +121,39 @@ impl Keys {
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<(&Key, &mut Series)> {
-        self.table.get_full_mut(key).map(|(_, key, series)| (key, series.as_mut()))
+        self.table.get_index_of(key).map(|place| self.change(place))
+    }
+
+    #[inline]
+    fn change(&mut self, place: usize) -> (&Key, &mut Series) {
+        self.unwritten.preserve(place, &self.table);
+        let (key, series) = self.table.get_index_mut(place).expect("the place was just found");
+        (key, series)
+    }
+
+    /// Forgets every key, and the time.
+    pub fn clear(&mut self) {
+        (0..self.table.len()).for_each(|place| self.unwritten.preserve(place, &self.table));
+        *self = Self { unwritten: std::mem::take(&mut self.unwritten), ..Self::default() };
+    }
+
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    pub fn table_and_unwritten(&mut self) -> (&Table, &mut Unwritten) {
+        (&self.table, &mut self.unwritten)
+    }
+
+    /// Goes down the pointers of all these keys one level at a time, so that the waits for memory overlap.
+    pub fn prefetch<'a>(&self, keys: impl Iterator<Item = &'a str>) {
+        if self.table.len() <= CACHED_KEYS {
+            return;
+        }
+        let found = keys.filter_map(|key| self.get(key)).inspect(|series| prefetch(*series));
+        let found: SmallVec<[&Series; ROWS_AHEAD]> = found.collect();
+        for depth in 0..Series::DEPTH {
+            found.iter().for_each(|series| series.prefetch(depth));
+        }
     }
 }

@@ -35,6 +35,9 @@ use crate::data::{DropReason, Key, Observation, Record};
 use keys::Keys;
 use series::{Context, Scratch};
 
+/// How many rows are best announced to [`Engine::expect`] at a time.
+pub const ROWS_AHEAD: usize = 32;
+
 /// Where records go.
 pub type Emit<'a> = dyn FnMut(&Record) + 'a;
 
@@ -66,9 +69,10 @@ impl Engine {
         outcome.inspect_err(|&reason| totals.dropped.add(reason))
     }
 
-    /// Counts a message or row that was dropped before it got here.
-    pub fn count_drop(&mut self, reason: DropReason) {
-        self.totals.dropped.add(reason);
+    /// Says that rows with these keys come next, which changes no result. With many keys it saves much of the time that
+    /// a row spends in waiting for its key's state to come from memory.
+    pub fn expect<'a>(&self, keys: impl Iterator<Item = &'a str>) {
+        self.keys.prefetch(keys);
     }
 
     /// Emits what a key still holds when the input has ended for good, as a file does.
@@ -83,7 +87,7 @@ impl Engine {
     pub fn replan(&mut self, plan: Plan) -> bool {
         let keeps = plan.can_continue(&self.plan);
         if !keeps {
-            self.keys = Keys::default();
+            self.keys.clear();
         }
         self.plan = plan;
         keeps

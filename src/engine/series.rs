@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::order::{Order, digest};
 use super::worker::{Row, Worker};
 use super::{Emit, Plan, Summary, Totals, hearing};
-use crate::data::{Body, DropReason, Key, Observation, Reading, Record, Sound, Stamp, Time, or_missing};
+use crate::data::{Body, DropReason, Key, Observation, Reading, Record, Sound, Stamp, Time, or_missing, prefetch};
 use crate::features::sound::{Ear, Plans};
 use crate::regime::{Detector, Workspace};
 
@@ -64,6 +64,24 @@ impl Series {
     /// The detector, once there has been an observation.
     pub fn detector(&self) -> Option<&Detector> {
         self.worker.as_ref()?.detector()
+    }
+
+    /// The most pointers that lead from a series to something that a row needs.
+    pub(super) const DEPTH: usize = 1 + Detector::DEPTH;
+
+    /// Prefetches what lies behind `depth` pointers and one more. All that is nearer should be in the cache.
+    #[inline]
+    pub(super) fn prefetch(&self, depth: usize) {
+        match depth {
+            0 => prefetch(&*self.columns),
+            1 => self.columns.iter().for_each(|name| prefetch(name.as_str())),
+            _ => {}
+        }
+        match (self.detector(), depth) {
+            (Some(detector), 0) => prefetch(detector),
+            (Some(detector), _) => detector.prefetch(depth - 1),
+            (None, _) => {}
+        }
     }
 
     /// A series for `row`, unless that row could not be its first.

@@ -74,6 +74,6 @@ pub struct Totals {
     pub evicted: u64,
     /// Values in columns that their key's first observation did not have.
     pub ignored_values: u64,
-    /// Rows and messages that were not observed.
+    /// Rows that were not observed.
     pub dropped: DropCounts,
 }

@@ -122,6 +122,21 @@ impl Detector {
         reading
     }
 
+    /// The most pointers that lead from a detector to something that a row needs.
+    pub(crate) const DEPTH: usize = 2;
+
+    /// Prefetches what lies behind `depth` pointers and one more.
+    #[inline]
+    pub(crate) fn prefetch(&self, depth: usize) {
+        if depth == 0 {
+            self.lens.prefetch();
+            self.narrator.timeline.prefetch();
+        }
+        if let Method::Taught(learner) = &self.method {
+            learner.prefetch(depth);
+        }
+    }
+
     /// The key's recent rows and its regimes.
     pub fn portrait(&self, settings: &Settings, columns: &[String]) -> Portrait {
         let sketch = match &self.method {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use super::explain::{Profile, Subject};
 use super::window::Window;
-use crate::data::Stamp;
+use crate::data::{Stamp, prefetch};
 use crate::features::Counter;
 
 const NANOSECONDS: f64 = 1e9;
@@ -68,6 +68,11 @@ impl Lens {
             }
         }
         self.window.as_mut().is_none_or(|window| window.push(seen))
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(&*self.counters);
     }
 
     /// How each of the key's columns is spoken of.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Time;
+use crate::data::{Time, prefetch};
 
 /// The time of each of so many rows is kept.
 const EXACT_ROWS: u64 = 64;
@@ -38,6 +38,15 @@ impl Timeline {
             }
         }
         self.rows += 1;
+    }
+
+    /// Prefetches the slots of the next row.
+    #[inline]
+    pub fn prefetch(&self) {
+        [exact_slot(self.rows), coarse_slot(self.rows)]
+            .iter()
+            .filter_map(|&slot| self.times.get(slot))
+            .for_each(prefetch);
     }
 
     /// The kept row nearest to `row` that is not before `least`, and its time. The row does not depend on the times.

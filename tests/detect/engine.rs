@@ -176,3 +176,37 @@ proptest! {
         prop_assert_eq!(snapshot(&steady), snapshot(&restored));
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(20))]
+
+    /// The keys are wide, so that a snapshot has several pieces, and idle soon, so that they are evicted meanwhile.
+    #[test]
+    fn a_snapshot_in_pieces_is_of_its_first_moment(
+        keys in prop::collection::vec(0..60_usize, 400),
+        rows_a_piece in 0..60_usize,
+        starts_afresh: bool,
+    ) {
+        let limits = Limits { keys: 40, idle: SignedDuration::from_secs(30), ..Limits::default() };
+        let (mut engine, columns) = (engine("", limits), (0..12).map(|at| format!("x{at}")).collect::<Vec<_>>());
+        let mut rows = (0..).zip(keys.iter().cycle());
+        let mut observe = |engine: &mut Engine, count: usize| {
+            for (second, key) in rows.by_ref().take(count) {
+                let (key, values) = (&format!(r#"{{"k":"{key}"}}"#), [(second as f64).sin(); 12]);
+                let row = Observation { key, stamp: Stamp::Stated(Time(second * Time::SECOND)), ..Observation::new(&columns, &values) };
+                engine.observe(&row, &mut |_| ()).ok();
+            }
+        };
+        observe(&mut engine, 400);
+        let (expected, mut found, mut piece, mut pieces) = (snapshot(&engine), engine.begin_snapshot(), Vec::new(), 0);
+        while { observe(&mut engine, rows_a_piece); engine.continue_snapshot(&mut piece) } {
+            found.extend_from_slice(&piece);
+            pieces += 1;
+            if starts_afresh && pieces == 2 {
+                prop_assert!(!engine.replan(Plan { layout: layout("columns = ['x0']"), ..Plan::default() }));
+            }
+        }
+        prop_assert!(pieces > 2 && engine.totals().evicted > 0 && found == expected);
+        prop_assert_eq!(engine.snapshot_backlog(), 0);
+    }
+}

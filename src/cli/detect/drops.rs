@@ -17,7 +17,10 @@ pub struct Drops {
 
 impl Drops {
     pub fn add(&mut self, batch: &Batch, outputs: &[Output]) -> anyhow::Result<()> {
-        self.rows += (batch.entries.iter().filter(|entry| !entry.is_end()).count() + batch.refusals.len()) as u64;
+        if batch.are_ends {
+            return Ok(());
+        }
+        self.rows += (batch.rows.len() + batch.refusals.len()) as u64;
         let refused = batch.refusals.iter().map(|(line, refusal)| (*line, refusal.reason, Some(&refusal.detail)));
         let dropped = outputs.iter().flat_map(|output| &output.drops).map(|&(line, reason)| (line, reason, None));
         let mut drops: Vec<_> = refused.chain(dropped).collect();

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::feed::Batch;
+use super::feed::{Batch, RowSource};
 use super::history::History;
 use super::picture;
 use crate::data::{Body, DropReason, Record};
-use crate::engine::{Engine, Plan};
+use crate::engine::{Engine, Plan, ROWS_AHEAD};
 use crate::format::RecordWriter;
 use crate::regime::Settings;
 
@@ -42,7 +42,7 @@ pub struct Wanted {
 #[derive(Default)]
 pub struct Output {
     pub text: Vec<u8>,
-    /// For each entry that printed something: its place in the batch, in ascending order, and that of its text.
+    /// For each row that printed something: its place in the batch, in ascending order, and that of its text.
     pub pieces: Vec<(usize, Range<usize>)>,
     /// The rows that the engine dropped, each with its line.
     pub drops: Vec<(u64, DropReason)>,
@@ -70,41 +70,49 @@ impl Shard {
         output.text.clear();
         output.pieces.clear();
         output.drops.clear();
-        for place in self.places_by_key(batch) {
-            let entry = &batch.entries[place];
-            let (row, own, printed) = (batch.row(entry), entry.series / self.count, output.text.len());
-            let emit = &mut |record: &Record| {
-                if self.wanted.records.is_some_and(|emit| emit.includes(record)) {
-                    self.writer.write(record, &mut output.text);
-                    output.text.push(b'\n');
-                }
-                if self.wanted.records.is_none() || self.wanted.plot {
-                    if own >= self.histories.len() {
-                        self.histories.resize_with(own + 1, || None);
-                    }
-                    let plots = self.wanted.plot && picture::is_candidate(entry.series, record.columns.len());
-                    let start = || History::new(entry.series, record, &self.settings, plots);
-                    self.histories[own].get_or_insert_with(start).add(record);
-                }
-            };
-            if entry.is_end() {
-                self.engine.finish(row.key, emit);
-            } else if let Err(reason) = self.engine.observe(&row, emit) {
-                output.drops.push((entry.line, reason));
-            }
-            if output.text.len() > printed {
-                output.pieces.push((place, printed..output.text.len()));
-            }
+        let places = self.places_by_key(batch);
+        let keys: Vec<_> = places.chunk_by(|&a, &b| batch.sources[a].series == batch.sources[b].series).collect();
+        for keys in keys.chunks(ROWS_AHEAD) {
+            self.engine.expect(keys.iter().map(|places| batch.rows.get(places[0]).key));
+            keys.iter().copied().flatten().for_each(|&place| self.run_row(batch, place, output));
         }
         output.pieces.sort_unstable_by_key(|&(place, _)| place);
     }
 
-    /// The places of this shard's entries, with those of each key together and in order.
-    fn places_by_key(&self, batch: &Batch) -> impl Iterator<Item = usize> + use<> {
-        let own = batch.entries.iter().enumerate().filter(|(_, entry)| entry.series % self.count == self.number);
-        let mut order: Vec<_> = own.map(|(place, entry)| (entry.series as u64) << 32 | place as u64).collect();
+    #[inline]
+    fn run_row(&mut self, batch: &Batch, place: usize, output: &mut Output) {
+        let (row, RowSource { line, series }) = (batch.rows.get(place), batch.sources[place]);
+        let (own, printed) = (series / self.count, output.text.len());
+        let emit = &mut |record: &Record| {
+            if self.wanted.records.is_some_and(|emit| emit.includes(record)) {
+                self.writer.write(record, &mut output.text);
+                output.text.push(b'\n');
+            }
+            if self.wanted.records.is_none() || self.wanted.plot {
+                if own >= self.histories.len() {
+                    self.histories.resize_with(own + 1, || None);
+                }
+                let plots = self.wanted.plot && picture::is_candidate(series, record.columns.len());
+                let start = || History::new(series, record, &self.settings, plots);
+                self.histories[own].get_or_insert_with(start).add(record);
+            }
+        };
+        if batch.are_ends {
+            self.engine.finish(row.key, emit);
+        } else if let Err(reason) = self.engine.observe(&row, emit) {
+            output.drops.push((line, reason));
+        }
+        if output.text.len() > printed {
+            output.pieces.push((place, printed..output.text.len()));
+        }
+    }
+
+    /// The places of this shard's rows, with those of each key together and in order.
+    fn places_by_key(&self, batch: &Batch) -> Vec<usize> {
+        let own = batch.sources.iter().enumerate().filter(|(_, source)| source.series % self.count == self.number);
+        let mut order: Vec<_> = own.map(|(place, source)| (source.series as u64) << 32 | place as u64).collect();
         order.sort_unstable();
-        order.into_iter().map(|packed| packed as u32 as usize)
+        order.into_iter().map(|packed| packed as u32 as usize).collect()
     }
 
     /// The keys' histories, and how many values had no column to go to.

@@ -1,5 +1,4 @@
 use std::collections::HashMap;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rdkafka::Offset;
@@ -70,13 +69,13 @@ impl Store for Changelog<'_> {
         // Restoring is over, so what is left of unfinished checkpoints can go.
         self.loaded.clear();
         let key = format!("{}{key}", self.prefix);
-        let sent = self.outlet.send(self.topic, Some(self.partition), key.as_bytes(), value)?;
+        let sent = self.outlet.send_to(self.topic, self.partition, key.as_bytes(), value)?;
         ensure!(sent, "checkpoints need `message.max.bytes` to be at least 512000");
         Ok(())
     }
 
     fn sync(&mut self) -> Result<()> {
-        self.outlet.drain(Duration::MAX)?;
+        self.outlet.drain()?;
         self.flush()
     }
 

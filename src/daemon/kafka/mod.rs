@@ -1,5 +1,6 @@
 //! Kafka as a source, as a sink and as the home of checkpoints.
 
+mod bulk;
 mod changelog;
 mod client;
 mod group;
@@ -13,6 +14,7 @@ mod topics;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+pub use bulk::Outgoing;
 pub use client::{Cluster, FETCH_QUEUE_BYTES, SEND_QUEUE_BYTES};
 pub use merge::WINDOW_BYTES as MERGE_WINDOW_BYTES;
 pub use publisher::{Outlet, Publisher};

@@ -10,16 +10,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use rdkafka::consumer::base_consumer::PartitionQueue;
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::{KafkaError, RDKafkaErrorCode};
-use rdkafka::{Message, Offset, TopicPartitionList};
+use rdkafka::error::RDKafkaErrorCode;
+use rdkafka::{Offset, TopicPartitionList};
 
 use super::REQUEST_TIMEOUT;
+use super::bulk::Inbox;
 use super::client::{Cluster, Errors};
 use crate::daemon::task::Control;
 use crate::daemon::unit::{Entry, Log, Read};
-use crate::data::Time;
 
 /// The connections that the workers of one stream share.
 #[derive(Clone)]
@@ -41,18 +40,18 @@ impl Fetcher {
 
     /// A partition has one reader at a time, so workers that share a changelog partition take turns.
     pub fn partition(&self, topic: &str, number: i32, control: &Control) -> Result<Partition> {
-        let queue = self.consumer.split_partition_queue(topic, number).with_context(|| format!("no topic {topic}"))?;
+        let inbox = Inbox::of(&self.consumer, topic, number).with_context(|| format!("no topic {topic}"))?;
         while !self.being_read.lock().unwrap().insert((topic.to_owned(), number)) {
             ensure!(!control.stopping(), "it was still restoring");
             control.sleep(Duration::from_millis(10));
         }
-        Ok(Partition { fetcher: self.clone(), queue, topic: topic.to_owned(), number, assigned: None, next: 0 })
+        Ok(Partition { fetcher: self.clone(), inbox, topic: topic.to_owned(), number, assigned: None, next: 0 })
     }
 }
 
 pub struct Partition {
     fetcher: Fetcher,
-    queue: PartitionQueue<Errors>,
+    inbox: Inbox,
     topic: String,
     number: i32,
     assigned: Option<TopicPartitionList>,
@@ -63,6 +62,7 @@ pub struct Partition {
 impl Partition {
     pub fn start_at(&mut self, offset: Offset) -> Result<()> {
         self.unassign()?;
+        self.inbox.clear();
         let mut assignment = TopicPartitionList::new();
         assignment.add_partition_offset(&self.topic, self.number, offset)?;
         self.fetcher.consumer.incremental_assign(&assignment)?;
@@ -100,27 +100,27 @@ impl Log for Partition {
 
     /// [`Read::End`] comes once each time that the reader catches up.
     fn read(&mut self, wait: Duration, apply: impl FnOnce(Entry<'_>) -> Result<()>) -> Result<Read> {
-        let error = match self.queue.poll(wait) {
-            None => return Ok(Read::Nothing),
-            Some(Err(error)) => error,
-            // tansu sends the end of a compacted partition twice.
-            Some(Ok(message)) if (message.offset() as u64) < self.next => return Ok(Read::Nothing),
-            Some(Ok(message)) => {
-                let time = message.timestamp().to_millis().and_then(|millis| millis.checked_mul(1_000_000)).map(Time);
-                let position = message.offset() as u64;
-                self.next = position + 1;
-                apply(Entry { position, key: message.key(), time, payload: message.payload() })?;
-                return Ok(Read::Entry);
-            }
-        };
-        match error {
-            KafkaError::PartitionEOF(_) => Ok(Read::End),
-            KafkaError::MessageConsumption(RDKafkaErrorCode::AutoOffsetReset) => {
+        let next = &mut self.next;
+        let outcome = self.inbox.next(wait, |entry| {
+            entry.map(|entry| {
+                // tansu sends the end of a compacted partition twice.
+                if entry.position < *next {
+                    return Ok(Read::Nothing);
+                }
+                *next = entry.position + 1;
+                apply(entry).map(|()| Read::Entry)
+            })
+        });
+        match outcome {
+            None => Ok(Read::Nothing),
+            Some(Ok(read)) => read,
+            Some(Err(RDKafkaErrorCode::PartitionEOF)) => Ok(Read::End),
+            Some(Err(RDKafkaErrorCode::AutoOffsetReset)) => {
                 let start = self.bounds()?.start;
                 self.seek(start)?;
                 Ok(Read::Moved(start))
             }
-            error => bail!("cannot read {}: {error}", self.describe()),
+            Some(Err(error)) => bail!("cannot read {}: {error}", self.describe()),
         }
     }
 }

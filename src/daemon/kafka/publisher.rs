@@ -2,14 +2,16 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use hashbrown::HashMap;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
-use rdkafka::producer::{BaseRecord, DeliveryResult, Producer, ProducerContext, ThreadedProducer};
+use rdkafka::producer::{DeliveryResult, Producer, ProducerContext, ThreadedProducer};
 use rdkafka::{ClientContext, Message};
 
+use super::bulk::{Outbox, Outgoing};
 use super::client::{Cluster, Errors};
 use crate::daemon::task::{Control, TICK};
 
@@ -33,7 +35,7 @@ impl Publisher {
             None => self.cluster.client(&[], Reports(self.cluster.errors.clone()))?,
         };
         *current = Some(producer.clone());
-        Ok(Outlet { producer, control, open: Arc::default(), sealed: VecDeque::new() })
+        Ok(Outlet { producer, outboxes: HashMap::new(), control, open: Arc::default(), sealed: VecDeque::new() })
     }
 }
 
@@ -44,26 +46,46 @@ type Batch = OnceLock<String>;
 /// One worker's messages, in batches that are each sealed with a token.
 pub struct Outlet<'a, T> {
     producer: ThreadedProducer<Reports>,
+    outboxes: HashMap<String, Outbox<Reports>>,
     control: &'a Control,
     open: Arc<Batch>,
     sealed: VecDeque<(Arc<Batch>, T)>,
 }
 
 impl<T> Outlet<'_, T> {
-    /// Queues a message, and waits while the queue is full. Returns false if it is too large ever to be sent.
-    pub fn send(&mut self, topic: &str, partition: Option<i32>, key: &[u8], value: Option<&[u8]>) -> Result<bool> {
-        let mut record = BaseRecord::with_opaque_to(topic, self.open.clone()).key(key);
-        (record.partition, record.payload) = (partition, value);
-        let mut pause = Pause::default();
-        loop {
-            let Err((error, returned)) = self.producer.send(record) else { return Ok(true) };
-            match error.rdkafka_error_code() {
-                Some(RDKafkaErrorCode::QueueFull) => pause.wait(self.control)?,
-                Some(RDKafkaErrorCode::MessageSizeTooLarge) => return Ok(false),
-                _ => bail!(self.failure(&format!("cannot write to topic {topic}: {error}"))),
-            }
-            record = returned;
+    /// Queues messages in order, and waits while the queue is full. Returns the places of those that are too large
+    /// ever to be sent.
+    pub fn send<'m>(
+        &mut self,
+        topic: &str,
+        partition: Option<i32>,
+        messages: impl Iterator<Item = Outgoing<'m>> + Clone,
+    ) -> Result<Vec<usize>> {
+        if !self.outboxes.contains_key(topic) {
+            let outbox = Outbox::of(&self.producer, topic).with_context(|| format!("cannot use topic {topic}"))?;
+            self.outboxes.insert(topic.to_owned(), outbox);
         }
+        let (mut too_large, mut first, mut pause) = (Vec::new(), 0, Pause::default());
+        'offers: loop {
+            let outbox = self.outboxes.get_mut(topic).expect("it was just made");
+            for (place, refusal) in outbox.offer(partition, messages.clone().skip(first), &self.open) {
+                match refusal {
+                    RDKafkaErrorCode::MessageSizeTooLarge => too_large.push(first + place),
+                    RDKafkaErrorCode::QueueFull => {
+                        first += place;
+                        pause.wait(self.control)?;
+                        continue 'offers;
+                    }
+                    _ => bail!(self.failure(&format!("cannot write to topic {topic}: {refusal}"))),
+                }
+            }
+            return Ok(too_large);
+        }
+    }
+
+    /// Queues one message for a chosen partition. Returns false if it is too large ever to be sent.
+    pub fn send_to(&mut self, topic: &str, partition: i32, key: &[u8], value: Option<&[u8]>) -> Result<bool> {
+        Ok(self.send(topic, Some(partition), std::iter::once(Outgoing { key, value }))?.is_empty())
     }
 
     /// Ends a batch. [`Outlet::delivered`] gives `token` back once all that was sent so far has arrived.
@@ -89,11 +111,11 @@ impl<T> Outlet<'_, T> {
         Ok(due)
     }
 
-    /// Waits for the broker to answer about every message, no longer than `patience`.
-    pub fn drain(&mut self, patience: Duration) -> Result<()> {
-        let (started, mut pause) = (Instant::now(), Pause::default());
+    /// Waits for the broker to answer about every message.
+    pub fn drain(&mut self) -> Result<()> {
+        let mut pause = Pause::default();
         for batch in self.sealed.iter().map(|(batch, _)| batch).chain([&self.open]) {
-            while Arc::strong_count(batch) > 1 && started.elapsed() < patience {
+            while Arc::strong_count(batch) > 1 {
                 pause.wait(self.control)?;
             }
         }

@@ -180,7 +180,7 @@ impl Log for JournalReader<'_> {
             if kept.end == self.position {
                 return Ok(Read::End);
             } else if !kept.contains(&self.position) {
-                self.position = kept.start;
+                (self.position, self.spent_bytes) = (kept.start, 0);
                 return Ok(Read::Moved(kept.start));
             }
             self.read_ahead(kept.end)?;
@@ -197,7 +197,6 @@ impl Log for JournalReader<'_> {
     }
 
     fn release(&mut self, position: u64) -> Result<()> {
-        self.spent_bytes = 0;
         let _turn = self.journal.committing.lock().unwrap();
         self.journal.update(|transaction, header| {
             // A position outside the journal comes from a checkpoint of another journal, and says nothing about this.
@@ -205,6 +204,7 @@ impl Log for JournalReader<'_> {
                 header.kept.start = position;
                 transaction.open_table(ENTRIES)?.retain_in(..position, |_, entry| {
                     header.bytes -= entry.len() as u64;
+                    self.spent_bytes = self.spent_bytes.saturating_sub(entry.len() as u64);
                     false
                 })?;
             }

@@ -1,17 +1,17 @@
 //! Where a unit's records go.
 
-use std::time::Duration;
+use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::daemon::kafka::Outlet;
+use crate::daemon::kafka::{Outgoing, Outlet};
 use crate::daemon::stream::Stream;
 use crate::daemon::task::Control;
 use crate::data::{Body, DropReason, Record};
 use crate::format::RecordWriter;
 
-/// How much may be in hand in the middle of an entry, which can have any number of rows.
-const HELD_BYTES: usize = 32 << 10;
+/// A record's topic, and the places of its key and its value.
+type Held<'a> = (&'a str, Range<usize>, Range<usize>);
 
 pub struct Sink<'a> {
     stream: &'a Stream,
@@ -20,8 +20,7 @@ pub struct Sink<'a> {
     writer: RecordWriter,
     /// The keys and values of the records in hand, end to end.
     bytes: Vec<u8>,
-    /// For each its topic, the length of its key, and its length in all.
-    held: Vec<(&'a str, usize, usize)>,
+    held: Vec<Held<'a>>,
 }
 
 impl<'a> Sink<'a> {
@@ -39,25 +38,23 @@ impl<'a> Sink<'a> {
         let (start, key) = (self.bytes.len(), record.key.as_json().as_bytes());
         self.bytes.extend_from_slice(key);
         self.writer.write(record, &mut self.bytes);
-        self.held.push((topic, key.len(), self.bytes.len() - start));
-    }
-
-    pub fn send_if_full(&mut self) -> Result<()> {
-        if self.bytes.len() >= HELD_BYTES { self.send() } else { Ok(()) }
+        self.held.push((topic, start..start + key.len(), start + key.len()..self.bytes.len()));
     }
 
     /// Queues the records in hand, waiting for room if need be.
     pub fn send(&mut self) -> Result<()> {
         let Some(outlet) = &mut self.outlet else { return Ok(()) };
-        let mut start = 0;
-        for (topic, key_length, length) in self.held.drain(..) {
-            let (key, value) = self.bytes[start..start + length].split_at(key_length);
-            if !outlet.send(topic, None, key, Some(value))? {
-                let detail = format_args!("a record of {length} bytes is over `message.max.bytes`");
+        for records in self.held.chunk_by(|a, b| a.0 == b.0) {
+            let messages = records.iter().map(|(_, key, value)| Outgoing {
+                key: &self.bytes[key.clone()],
+                value: Some(&self.bytes[value.clone()]),
+            });
+            for place in outlet.send(records[0].0, None, messages)? {
+                let detail = format_args!("a record of {} bytes is over `message.max.bytes`", records[place].2.len());
                 self.stream.counters.count_drop(DropReason::TooLarge, detail);
             }
-            start += length;
         }
+        self.held.clear();
         self.bytes.clear();
         Ok(())
     }
@@ -70,9 +67,8 @@ impl<'a> Sink<'a> {
         outlet.delivered()
     }
 
-    /// Sends what is in hand, and waits for the broker to answer about every record no longer than `patience`.
-    pub fn drain(&mut self, patience: Duration) -> Result<()> {
-        self.send()?;
-        self.outlet.as_mut().map_or(Ok(()), |outlet| outlet.drain(patience))
+    /// Waits for the broker to answer about every record that was sent.
+    pub fn drain(&mut self) -> Result<()> {
+        self.outlet.as_mut().map_or(Ok(()), Outlet::drain)
     }
 }

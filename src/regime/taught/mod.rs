@@ -40,6 +40,7 @@ pub use self::ring::{RING_ROWS, Ring, Rows};
 pub(super) use self::rules::{Rules, Strictness};
 use self::surprise::Errors;
 use super::method::{Sketch, Step, Switch};
+use crate::data::prefetch;
 use crate::model::Em;
 
 /// The most hidden states of a key.
@@ -132,6 +133,23 @@ impl Learner {
             log_likelihood: if fit.columns > 0 { fit.log_likelihood } else { 0.0 },
             surprise: self.errors.surprise(&fit),
             switch: announcement.map(|announcement| self.describe(&announcement)),
+        }
+    }
+
+    /// Prefetches what the next row needs: at `depth` 0 the lists, and then what their items point to.
+    #[inline]
+    pub fn prefetch(&self, depth: usize) {
+        let Hmm { columns, states, candidates } = &self.hmm;
+        if depth == 0 {
+            prefetch(&**columns);
+            prefetch(&**states);
+            prefetch(&*candidates.0);
+            prefetch(&*self.announcer.stays);
+            self.errors.prefetch();
+            self.ring.prefetch();
+        } else {
+            states.iter().for_each(|state| prefetch(&*state.predictors));
+            candidates.0.iter().for_each(|candidate| prefetch(&*candidate.trials));
         }
     }
 

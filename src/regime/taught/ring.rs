@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::prefetch;
+
 /// How many rows are kept: as many as fit the memory of a key.
 pub const RING_ROWS: usize = 384;
 /// Rows leave and are allocated so many at a time, so that the rest stay in one slice and are seldom moved.
@@ -79,6 +81,12 @@ impl Ring {
         }
         self.values.extend_from_slice(row);
         self.end += 1;
+    }
+
+    /// Prefetches the last row, which mostly shares its cache line with the next.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(&self.values[self.values.len().saturating_sub(self.width)..]);
     }
 
     pub fn blank(&mut self, column: usize) {

@@ -10,6 +10,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::filter::Fit;
 use super::student::DEGREES;
+use crate::data::prefetch;
 
 /// Errors are counted at marks, where mark m is a squared error of 2^(m/2) - 1 squared spreads.
 const MARKS: usize = 48;
@@ -31,6 +32,11 @@ pub struct Errors(Box<[u16]>);
 impl Errors {
     pub fn new() -> Self {
         Self([0; MARKS].into())
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(&*self.0);
     }
 
     #[inline]

@@ -23,10 +23,10 @@ use super::topics::Topic;
 use crate::daemon::config::Start;
 use crate::daemon::stream::{Progress, Stream};
 use crate::daemon::task::Control;
-use crate::daemon::unit::{self, Log, MARK_INTERVAL, Provenance, Read, Store};
+use crate::daemon::unit::{self, Log, MARK_INTERVAL, Provenance, Read, Reader, Store};
 use crate::daemon::versioned;
 use crate::data::DropReason;
-use crate::format::{Decoder, Refusal};
+use crate::format::Refusal;
 use lane::{Bookmark, FETCH_WAIT, Lane};
 use reorder::{Held, Rank, Reorder};
 
@@ -53,7 +53,7 @@ pub fn run(plan: &Plan, fetcher: &Fetcher, progress: &[Arc<Progress>], control: 
         }
     }
     // Rows that are still held are read again by the next owner.
-    merge.outlet.drain(Duration::MAX)?;
+    merge.outlet.drain()?;
     merge.send()?;
     merge.save()?;
     merge.store.sync()
@@ -64,7 +64,7 @@ struct Merge<'a> {
     journal: &'a Topic,
     wait: Duration,
     lanes: Vec<Lane<'a>>,
-    decoder: Decoder,
+    reader: Reader,
     hasher: DefaultHashBuilder,
     reorder: Reorder,
     /// The time spent in keeping up. It stands still while a lane or the journal holds the merge back, so that a stall
@@ -109,7 +109,7 @@ impl<'a> Merge<'a> {
             journal,
             wait: source.merge_wait.unsigned_abs(),
             lanes,
-            decoder: Decoder::new(stream.config.plan.decoding()),
+            reader: Reader::new(stream, &stream.config.plan),
             hasher: DefaultHashBuilder::default(),
             reorder: Reorder::default(),
             clock: Duration::ZERO,
@@ -148,10 +148,10 @@ impl<'a> Merge<'a> {
     }
 
     fn read_lane(&mut self, number: usize) -> Result<Read> {
-        let Self { stream, lanes, decoder, hasher, reorder, clock, entries, .. } = self;
+        let Self { stream, lanes, reader, hasher, reorder, clock, entries, .. } = self;
         let read = lanes[number].read_stretch(|origin, entry| {
             let (mut rows, mut earliest) = (0, None);
-            unit::decode(decoder, entry, stream, |row| match row {
+            reader.read_message(entry, |row| match row {
                 Ok(row) => {
                     let (provenance, time) =
                         (Provenance { origin, offset: entry.position, row: rows }, row.stamp.time());
@@ -238,7 +238,7 @@ fn send_entry(
     stream: &Stream,
 ) -> Result<()> {
     let entry = std::mem::take(entry);
-    if !entry.is_empty() && !outlet.send(&journal.name, Some(partition as i32), b"", Some(&entry))? {
+    if !entry.is_empty() && !outlet.send_to(&journal.name, partition as i32, b"", Some(&entry))? {
         stream.counters.count_drop(DropReason::TooLarge, format_args!("a row is too large for the journal topic"));
     }
     Ok(())
