@@ -11,6 +11,7 @@ mod lens;
 mod method;
 mod narrator;
 mod portrait;
+mod ring;
 mod settings;
 mod taught;
 mod textbook;

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::Rules;
 use super::contrast::stands_out;
 use super::hmm::{Hmm, State};
-use super::ring::{RING_ROWS, Rows};
 use super::standing::{FLICKER_GAP, Standing};
 use crate::regime::method::Stay;
+use crate::regime::ring::{RING_ROWS, Rows};
 
 /// The belief that a state needs, and the most that the announced regime may keep.
 const ARRIVED: f64 = 0.9;

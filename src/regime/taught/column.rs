@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ring::Rows;
+use crate::regime::ring::Rows;
 
 /// A column is scored once it has moved and has more than so many values.
 const WARM_UP_ROWS: u64 = 12;

@@ -5,7 +5,7 @@
 
 use super::column::{Column, agreement, median};
 use super::hmm::awake;
-use super::ring::Rows;
+use crate::regime::ring::Rows;
 
 /// A stretch is at most this part of the past, so that there are several to compare with.
 const LEAST_STRETCHES: usize = 3;

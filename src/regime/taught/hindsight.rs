@@ -6,12 +6,12 @@ use super::announcer::{Announcer, is_large};
 use super::hmm::Hmm;
 use super::profiles::NEARBY_ROWS;
 use super::refit::Refit;
-use super::ring::{Rows, blank};
 use super::standing::regroup;
 use super::{Learner, Rules, Scratch};
 use crate::model::Em;
 use crate::regime::hindsight::{Numbering, Pass};
 use crate::regime::method::{Label, Step, Switch};
+use crate::regime::ring::{Rows, blank};
 
 /// With the whole series in memory anyway, no state need be forgotten so soon.
 const MOST_STATES: usize = 48;

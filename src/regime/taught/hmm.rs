@@ -6,8 +6,8 @@ use super::candidates::Candidates;
 use super::column::{Column, best_partner};
 use super::evidence::Evidence;
 use super::predictor::{PARTNER, Predictor};
-use super::ring::Rows;
 use super::standing::Standing;
+use crate::regime::ring::Rows;
 
 /// The chance of leaving a state at any one row, until its stays have been counted.
 pub const LEAVE: f64 = 0.005;

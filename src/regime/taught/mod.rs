@@ -18,7 +18,6 @@ mod predictor;
 mod profiles;
 mod refit;
 mod replay;
-mod ring;
 mod rules;
 mod split;
 mod standing;
@@ -36,10 +35,11 @@ use self::hmm::Hmm;
 use self::predictor::Predictor;
 use self::profiles::NEARBY_ROWS;
 use self::refit::Refit;
-pub use self::ring::{RING_ROWS, Ring, Rows};
+
 pub(super) use self::rules::{Rules, Strictness};
 use self::surprise::Errors;
 use super::method::{Sketch, Step, Switch};
+use super::ring::{RING_ROWS, Ring};
 use crate::data::prefetch;
 use crate::model::Em;
 

@@ -3,9 +3,9 @@
 use super::column::median;
 use super::hmm::Hmm;
 use super::predictor::PARTNER;
-use super::ring::Rows;
 use super::student::GAUSSIAN_SCALE;
 use crate::regime::explain::{DRIFTING, Profile};
+use crate::regime::ring::Rows;
 
 /// The level of a state that drifts is read from at most so many rows next to the change.
 pub const NEARBY_ROWS: u64 = 32;

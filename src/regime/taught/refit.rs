@@ -3,9 +3,9 @@
 use super::evidence::{Evidence, Sample};
 use super::hmm::{Hmm, State, Stays, transition_matrix};
 use super::replay::Replay;
-use super::ring::Rows;
 use crate::chain::{Chain, Grid, Transitions, Trellis, ln_all};
 use crate::model::Em;
+use crate::regime::ring::Rows;
 
 /// No state scores more nats than this below the best on one row, so that a spike does not pick the widest.
 const CLIP_NATS: f64 = 7.0;

@@ -2,7 +2,7 @@
 
 use super::column::Column;
 use super::predictor::{Forecast, Lags, Predictor};
-use super::ring::Rows;
+use crate::regime::ring::Rows;
 
 /// Each column's innovations, end to end. A column's partner comes before it, so its innovations are there in time.
 #[derive(Debug, Default)]

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Scratch;
 use crate::model::{Hmm, Tagger};
 use crate::regime::method::Step;
-use crate::regime::taught::Rows;
+use crate::regime::ring::Rows;
 
 /// The log-likelihood of a row that the model cannot produce: that of the least probability that a float can hold.
 const IMPOSSIBLE: f64 = -708.0;

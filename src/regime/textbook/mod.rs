@@ -15,7 +15,7 @@ use self::refit::Refits;
 use super::Settings;
 use super::explain::Profile;
 use super::method::{Sketch, Stay, Step, Switch};
-use super::taught::{RING_ROWS, Ring};
+use super::ring::{RING_ROWS, Ring};
 use crate::chain::likeliest;
 use crate::model::{self, Expectation, Hmm, Model};
 

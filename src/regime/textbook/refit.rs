@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Hmm, Model, Workspace};
 use crate::regime::Settings;
-use crate::regime::taught::Rows;
+use crate::regime::ring::Rows;
 
 /// The rows between refits double from the first number to the second.
 const SHORTEST_GAP: u64 = 8;
