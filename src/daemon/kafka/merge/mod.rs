@@ -153,11 +153,12 @@ impl<'a> Merge<'a> {
             let (mut rows, mut earliest) = (0, None);
             reader.read_message(entry, |row| match row {
                 Ok(row) => {
-                    let (provenance, time) =
-                        (Provenance { origin, offset: entry.position, row: rows }, row.stamp.time());
-                    let rank = Rank { series: hasher.hash_one(row.key), time, sent: entry.time, provenance };
+                    let time = row.stamp.time();
+                    let provenance = Provenance { origin, offset: entry.position, row: rows };
+                    let rank = Rank { time, sent: entry.time, provenance };
                     let partition = crc32fast::hash(row.key.as_bytes()) as usize % entries.len();
-                    reorder.push(*clock, rank, Held { partition, bytes: provenance.label(row) });
+                    let held = Held { rank, partition, bytes: provenance.label(row) };
+                    reorder.push(*clock, hasher.hash_one(row.key), held);
                     (rows, earliest) = (rows + 1, earliest.into_iter().chain(time).min());
                 }
                 Err(Refusal { reason, detail }) => {
@@ -190,15 +191,16 @@ impl<'a> Merge<'a> {
     /// Moves the rows that have come due into entries.
     fn release(&mut self) -> Result<()> {
         let Self { stream, journal, wait, lanes, reorder, clock, entries, outlet, .. } = self;
-        while let Some((provenance, rows)) = reorder.pop(clock.checked_sub(*wait)) {
-            for Held { partition, bytes } in rows {
+        let mut due = Vec::new();
+        while let Some(provenance) = reorder.pop(clock.checked_sub(*wait), &mut due) {
+            for Held { partition, bytes, .. } in due.drain(..) {
                 let entry = &mut entries[partition];
                 if entry.len() + bytes.len() > ENTRY_BYTES {
                     send_entry(entry, partition, journal, outlet, stream)?;
                 }
                 if entry.is_empty() {
                     let floors: Vec<_> = lanes.iter().map(|lane| (lane.origin, lane.delivered.offset)).collect();
-                    *entry = unit::new_merged_entry(&floors);
+                    entry.extend(unit::new_merged_entry(&floors));
                 }
                 entry.extend(bytes);
             }
@@ -237,9 +239,9 @@ fn send_entry(
     outlet: &mut Outlet<Vec<u64>>,
     stream: &Stream,
 ) -> Result<()> {
-    let entry = std::mem::take(entry);
-    if !entry.is_empty() && !outlet.send_to(&journal.name, partition as i32, b"", Some(&entry))? {
+    if !entry.is_empty() && !outlet.send_to(&journal.name, partition as i32, b"", Some(entry))? {
         stream.counters.count_drop(DropReason::TooLarge, format_args!("a row is too large for the journal topic"));
     }
+    entry.clear();
     Ok(())
 }
