@@ -25,6 +25,11 @@ struct Row {
 }
 
 impl Observations {
+    /// An empty list with room for so many rows of one value.
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { rows: Vec::with_capacity(rows), values: Vec::with_capacity(rows), ..Self::default() }
+    }
+
     /// Appends a copy of `row`.
     #[inline]
     pub fn push(&mut self, row: &Observation) {

@@ -56,18 +56,29 @@ impl TimeText {
     }
 }
 
+#[inline]
+fn digits(number: f64, buffer: &mut zmij::Buffer) -> &str {
+    if number.is_finite() { buffer.format_finite(number) } else { "null" }
+}
+
 struct Json<'a>(&'a mut Vec<u8>);
 
 impl Json<'_> {
     fn state(&mut self, reading: &Reading) -> &mut Self {
+        // Copying digits straight after they are made would wait for them to reach memory, so all are made first.
+        let [a, b, c, d] = &mut <[zmij::Buffer; 4]>::default();
+        let (probability, surprise) = (digits(reading.probability, a), digits(reading.surprise, b));
+        let (own, sequence) = (digits(reading.log_likelihood, c), digits(reading.sequence_log_likelihood, d));
         self.raw(r#","state":"#).integer(reading.state.into());
-        self.raw(r#","probability":"#).number(reading.probability);
+        self.raw(r#","probability":"#).raw(probability);
         self.raw(r#","posterior":"#).object(&reading.posterior, |json, &(state, belief)| {
-            json.raw("\"").integer(state.into()).raw("\":").number(belief);
+            let (is_known, buffer) = (belief.to_bits() == reading.probability.to_bits(), &mut zmij::Buffer::new());
+            let belief = if is_known { probability } else { digits(belief, buffer) };
+            json.raw("\"").integer(state.into()).raw("\":").raw(belief);
         });
-        self.raw(r#","log_likelihood":"#).number(reading.log_likelihood);
-        self.raw(r#","sequence_log_likelihood":"#).number(reading.sequence_log_likelihood);
-        self.raw(r#","surprise":"#).number(reading.surprise);
+        self.raw(r#","log_likelihood":"#).raw(own);
+        self.raw(r#","sequence_log_likelihood":"#).raw(sequence);
+        self.raw(r#","surprise":"#).raw(surprise);
         self.raw(r#","model_version":"#).integer(reading.model_version)
     }
 
@@ -117,11 +128,17 @@ impl Json<'_> {
     }
 
     fn number(&mut self, number: f64) -> &mut Self {
-        if number.is_finite() { self.raw(zmij::Buffer::new().format_finite(number)) } else { self.raw("null") }
+        self.raw(digits(number, &mut zmij::Buffer::new()))
     }
 
+    #[inline]
     fn integer(&mut self, integer: u64) -> &mut Self {
-        self.raw(itoa::Buffer::new().format(integer))
+        match integer {
+            // Most are the numbers of states.
+            0..10 => self.0.push(b'0' + integer as u8),
+            _ => self.0.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes()),
+        }
+        self
     }
 
     fn flag(&mut self, flag: bool) -> &mut Self {

@@ -87,7 +87,10 @@ impl Feed {
         if self.sorts {
             return Ok(());
         }
-        let batch = Arc::new(std::mem::take(&mut self.batch));
+        let count = self.batch.rows.len();
+        let next =
+            Batch { rows: Observations::with_capacity(count), sources: Vec::with_capacity(count), ..<_>::default() };
+        let batch = Arc::new(std::mem::replace(&mut self.batch, next));
         for receiver in &self.receivers {
             receiver.send(batch.clone()).map_err(|_| anyhow::anyhow!("the backtest has stopped"))?;
         }

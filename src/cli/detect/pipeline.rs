@@ -65,7 +65,9 @@ pub fn run(source: Source, plan: &Plan, wanted: Wanted, sorts: bool) -> anyhow::
 /// Writes the shards' texts in the order of the rows that caused them.
 fn interleave(outputs: &[Output], out: &mut impl Write) -> io::Result<()> {
     let mut rests: Vec<_> = outputs.iter().map(|output| (&output.text, &output.pieces[..])).collect();
-    while let Some((text, pieces)) = rests.iter_mut().filter(|rest| !rest.1.is_empty()).min_by_key(|rest| rest.1[0].0) {
+    while let Some((text, pieces)) =
+        rests.iter_mut().filter(|(_, pieces)| !pieces.is_empty()).min_by_key(|(_, pieces)| pieces[0].0.start)
+    {
         out.write_all(&text[pieces[0].1.clone()])?;
         *pieces = &pieces[1..];
     }

@@ -42,8 +42,8 @@ pub struct Wanted {
 #[derive(Default)]
 pub struct Output {
     pub text: Vec<u8>,
-    /// For each row that printed something: its place in the batch, in ascending order, and that of its text.
-    pub pieces: Vec<(usize, Range<usize>)>,
+    /// For each run of rows that printed something: their places in the batch, ascending, and that of their text.
+    pub pieces: Vec<(Range<usize>, Range<usize>)>,
     /// The rows that the engine dropped, each with its line.
     pub drops: Vec<(u64, DropReason)>,
 }
@@ -76,7 +76,7 @@ impl Shard {
             self.engine.expect(keys.iter().map(|places| batch.rows.get(places[0]).key));
             keys.iter().copied().flatten().for_each(|&place| self.run_row(batch, place, output));
         }
-        output.pieces.sort_unstable_by_key(|&(place, _)| place);
+        output.pieces.sort_unstable_by_key(|(rows, _)| rows.start);
     }
 
     #[inline]
@@ -102,8 +102,10 @@ impl Shard {
         } else if let Err(reason) = self.engine.observe(&row, emit) {
             output.drops.push((line, reason));
         }
-        if output.text.len() > printed {
-            output.pieces.push((place, printed..output.text.len()));
+        match output.pieces.last_mut() {
+            Some((rows, text)) if rows.end == place => (rows.end, text.end) = (place + 1, output.text.len()),
+            _ if output.text.len() > printed => output.pieces.push((place..place + 1, printed..output.text.len())),
+            _ => {}
         }
     }
 
