@@ -139,17 +139,23 @@ impl Moments {
 
 /// The moments of the values that each column of `sequences` has.
 pub fn column_moments(columns: usize, sequences: &[&[f64]]) -> Vec<Moments> {
-    const ROWS_AT_ONCE: usize = 256;
-    let mut moments = vec![Moments::new(1, Covariance::Diag); columns];
-    for rows in sequences.iter().flat_map(|rows| rows.chunks(ROWS_AT_ONCE * columns)) {
-        for (column, moments) in moments.iter_mut().enumerate() {
-            let values = || rows.chunks_exact(columns).map(|row| row[column]).filter(|value| !value.is_nan());
-            // Measured from one of its own values, a constant column has no scatter at all.
-            let Some(first) = values().next() else { continue };
-            let (count, sum) = values().fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + (value - first)));
-            let mean = first + sum / count;
-            moments.add_group(count, &[mean], &[values().map(|value| (value - mean).powi(2)).sum()]);
+    let rows = || sequences.iter().flat_map(|rows| rows.chunks_exact(columns));
+    let or_zero = |value: f64| if value.is_nan() { 0.0 } else { value };
+    // Measured from one of its own values, a constant column has no scatter at all.
+    let first = |column: usize| rows().map(|row| row[column]).find(|value| !value.is_nan()).unwrap_or(0.0);
+    let mut means: Vec<f64> = (0..columns).map(first).collect();
+    let [mut counts, mut sums, mut scatters] = [(); 3].map(|()| vec![0.0; columns]);
+    rows().for_each(|row| {
+        for (((count, sum), first), value) in counts.iter_mut().zip(&mut sums).zip(&means).zip(row) {
+            (*count, *sum) = (*count + f64::from(!value.is_nan()), *sum + or_zero(value - first));
         }
-    }
-    moments
+    });
+    means.iter_mut().zip(sums.iter().zip(&counts)).for_each(|(mean, (sum, count))| *mean += or_zero(sum / count));
+    rows().for_each(|row| {
+        for ((scatter, mean), value) in scatters.iter_mut().zip(&means).zip(row) {
+            *scatter += or_zero(value - mean).powi(2);
+        }
+    });
+    let values = (0..columns).map(|column| [counts[column], means[column], scatters[column]].into());
+    values.map(|values| Moments { values, columns: 1, shape: Covariance::Diag }).collect()
 }

@@ -4,7 +4,8 @@ use std::f64::consts::TAU;
 
 use proptest::prelude::*;
 use rand::prelude::*;
-use regimed::model::{AnyEmission, BaumWelch, Covariance, Em, Ending, Gaussians, Hmm, Moments, Prior};
+use regimed::chain::Grid;
+use regimed::model::{AnyEmission, BaumWelch, Covariance, Em, Emission, Ending, Gaussians, Hmm, Moments, Prior};
 use serde_json::json;
 
 use crate::{Scratch, assert_all_close, assert_close, field, levels, noisy, numbers, seeded, table};
@@ -192,6 +193,46 @@ proptest! {
         hmm.seed(&sequences, &prior, seed);
         let progress = BaumWelch::new(&mut hmm, &sequences, &prior).improve(30, f64::MIN);
         prop_assert_eq!(progress.ending, Ending::OutOfIterations);
+    }
+
+    #[test]
+    fn a_tally_holds_the_moments_of_its_rows(shape in shapes(), columns in 1..20usize, rows in 1..300usize, seed: u64) {
+        let (values, states) = (noisy(&[5.0], rows * columns, seed), 9);
+        let weights: Vec<f64> = noisy(&[0.0], rows * states, seed).into_iter().map(f64::abs).collect();
+        let gaussians = Gaussians::blank(states, shape, &[&values], &Prior::new(0.0, columns, &[&values]));
+        let mut tally = gaussians.empty_tally();
+        gaussians.accumulate(&values, &Grid::from_rows(states, &weights), &mut tally);
+        for (state, found) in tally.moments.iter().enumerate() {
+            let mut expected = Moments::new(columns, shape);
+            values.chunks(columns).zip(weights.chunks(states)).for_each(|(row, own)| expected.add(own[state], row));
+            assert_all_close(found.mean(), expected.mean(), 1e-10);
+            assert_all_close(found.scatter(), expected.scatter(), 1e-9);
+        }
+    }
+
+    #[test]
+    fn a_row_with_gaps_scores_as_it_would_without_those_columns(columns in 2..12usize, seed: u64) {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let mut moments = Moments::new(columns, Covariance::Full);
+        noisy(&[1.0], 2 * columns * columns, seed).chunks(columns).for_each(|row| moments.add(1.0, row));
+        let over = |kept: &[usize]| {
+            let matrix = Covariance::Full.pairs(kept.len()).map(|(i, j)| moments.covariance(kept[i], kept[j]));
+            let means = kept.iter().map(|&column| moments.mean()[column]).collect();
+            Gaussians::new(Covariance::Full, kept.len(), means, matrix.collect())
+        };
+        let spoil = |value| if rng.random_bool(0.4) { f64::NAN } else { value };
+        let rows: Vec<f64> = noisy(&[0.0], 8 * columns, seed ^ 1).into_iter().map(spoil).collect();
+        let (mut found, mut expected) = (Grid::default(), Grid::default());
+        over(&Vec::from_iter(0..columns)).score(&rows, &mut found);
+        for (at, row) in rows.chunks(columns).enumerate() {
+            let (kept, values): (Vec<_>, Vec<_>) = row.iter().copied().enumerate().filter(|x| !x.1.is_nan()).unzip();
+            if kept.is_empty() {
+                assert_eq!(found.row(at), [0.0]);
+            } else {
+                over(&kept).score(&values, &mut expected);
+                assert_all_close(found.row(at), expected.row(0), 1e-9);
+            }
+        }
     }
 
     #[test]

@@ -66,12 +66,19 @@ impl Densities {
         self.0[state / LANES].peak.0[state % LANES]
     }
 
+    /// Under a full covariance, the whitened row of `state` whose only deviation is 1 in `column`.
+    pub fn direction(&self, state: usize, column: usize) -> Vec<f64> {
+        let (eight, lane) = (&self.0[state / LANES], state % LANES);
+        let response = |i: usize| eight.whitening[Covariance::Full.entries(i) + column].0[lane];
+        (0..eight.means.len()).map(|i| if i < column { 0.0 } else { response(i) }).collect()
+    }
+
     /// Scores all `rows`, and tells whether they were all complete. Those that were not score NaN.
     pub fn score(&self, shape: Covariance, columns: usize, rows: &[f64], scores: &mut Grid) -> bool {
         let width = self.0.len();
         let scores = scores.lanes_mut(0..scores.rows());
         let spare = if shape == Covariance::Full { columns } else { 0 };
-        let mut deviations: SmallVec<[[Lanes; ROWS_AT_ONCE]; 16]> = smallvec![Default::default(); spare];
+        let mut deviations = vec![[Lanes::default(); ROWS_AT_ONCE]; spare];
         vectorised!(simd => {
             let mut sum = Vector::splat(simd, 0.0);
             let mut groups = rows.chunks_exact(ROWS_AT_ONCE * columns);

@@ -31,21 +31,17 @@ impl Factor {
         a.iter().zip(b).zip(&self.variances).map(|((a, b), variance)| a * b * variance).sum()
     }
 
-    /// The covariance of columns `i` and `j` when the first `known` columns are given.
-    pub fn covariance(&self, i: usize, j: usize, known: usize) -> f64 {
+    /// The covariance of columns `i` and `j`.
+    pub fn covariance(&self, i: usize, j: usize) -> f64 {
         let entry = |row: usize, k: usize| self.lower[row].get(k).copied().unwrap_or(1.0);
-        (known..=i.min(j)).map(|k| entry(i, k) * entry(j, k) * self.variances[k]).sum()
+        (0..=i.min(j)).map(|k| entry(i, k) * entry(j, k) * self.variances[k]).sum()
     }
 
-    /// The deviation of column `i` that these leading residuals predict.
-    pub fn predict(&self, i: usize, residuals: &[f64]) -> f64 {
-        self.lower[i].iter().zip(residuals).map(|(slope, residual)| slope * residual).sum()
-    }
-
-    /// Turns deviations of the leading columns from their means into independent residuals.
+    /// Turns deviations from the means into independent residuals.
     pub fn decorrelate(&self, deviations: &mut [f64]) {
         for i in 0..deviations.len() {
-            deviations[i] -= self.predict(i, &deviations[..i]);
+            deviations[i] -=
+                self.lower[i].iter().zip(&*deviations).map(|(slope, earlier)| slope * earlier).sum::<f64>();
         }
     }
 }

@@ -129,13 +129,13 @@ impl Gaussians {
             if factor.variances[column] < 1e-6 * floor {
                 factor.lower[column + 1..].iter_mut().for_each(|row| row[column] = 0.0);
             }
-            let resolvable = Factor::RESOLUTION * factor.covariance(column, column, 0);
+            let resolvable = Factor::RESOLUTION * factor.covariance(column, column);
             factor.variances[column] = factor.variances[column].max(floor).max(resolvable);
         }
         self.means[state * self.columns..][..self.columns].copy_from_slice(moments.mean());
         let matrix = &mut self.covariances[state * self.shape.entries(self.columns)..];
         for (entry, (i, j)) in matrix.iter_mut().zip(self.shape.pairs(self.columns)) {
-            *entry = factor.covariance(i, j, 0);
+            *entry = factor.covariance(i, j);
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::chain::Grid;
 use crate::model::{Prior, Tally};
 
 /// An emission tallies at least this many rows at a time, to spread what each call costs.
-const ROWS_AT_ONCE: usize = 256;
+pub const ROWS_AT_ONCE: usize = 256;
 
 pub struct Counts {
     pub start: Vec<f64>,

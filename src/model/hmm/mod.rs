@@ -2,6 +2,7 @@
 
 mod adaptation;
 mod baum_welch;
+mod counting;
 mod counts;
 mod forecast;
 mod inference;

@@ -56,11 +56,19 @@ impl Hmm {
 
 /// The means and then the spreads of each `window` of points.
 fn summarise(points: &[f64], width: usize, window: usize) -> Vec<f64> {
-    let mut summaries = Vec::new();
+    let mut summaries: Vec<f64> = Vec::new();
     for points in points.chunks(window * width) {
-        let columns = column_moments(width, &[points]);
-        summaries.extend(columns.iter().map(|column| column.mean()[0]));
-        summaries.extend(columns.iter().map(|column| column.variance(0).sqrt()));
+        let (rows, first) = (points.chunks_exact(width), summaries.len());
+        let share = 1.0 / rows.len() as f64;
+        summaries.resize(first + 2 * width, 0.0);
+        let (means, spreads) = summaries[first..].split_at_mut(width);
+        for row in rows.clone() {
+            means.iter_mut().zip(row).for_each(|(mean, value)| *mean += share * value);
+        }
+        for row in rows {
+            spreads.iter_mut().zip(&*means).zip(row).for_each(|((sum, mean), value)| *sum += (value - mean).powi(2));
+        }
+        spreads.iter_mut().for_each(|spread| *spread = (share * *spread).sqrt());
     }
     summaries
 }

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::counting::Counting;
 use super::counts::Counts;
 use super::{BaumWelch, Hmm};
 use crate::model::invalid::require;
@@ -101,18 +102,16 @@ impl Training<'_> {
     pub fn count(&self, mut hmm: Hmm, labels: &[usize]) -> Hmm {
         // Correlated columns fill each other's gaps, and those guesses improve with the model. So do those at
         // which component of a mixture spoke.
-        let has_gaps = self.sequences.iter().any(|rows| rows.iter().any(|value| value.is_nan()));
-        let has_guesses = has_gaps || matches!(hmm.emission, AnyEmission::Mixture(_));
-        for _ in 0..if has_guesses { self.iterations.max(1) } else { 1 } {
-            let mut counts = Counts::of_labelled(&hmm, self.sequences, labels, 0.0);
-            if let AnyEmission::Categorical(categorical) = &hmm.emission {
-                categorical.expect_new_symbols(&mut counts.emission);
-            }
-            let before = hmm.emission.clone();
-            hmm.maximise(&counts, &self.prior);
-            if hmm.emission == before {
-                break;
-            }
+        let has_gaps = || self.sequences.iter().any(|rows| rows.iter().any(|value| value.is_nan()));
+        let has_guesses = match &hmm.emission {
+            AnyEmission::Gaussian(gaussians) => gaussians.shape() == Covariance::Full && has_gaps(),
+            AnyEmission::Mixture(_) => true,
+            AnyEmission::Categorical(_) => false,
+        };
+        let mut counting = Counting { hmm: &mut hmm, training: self, labels };
+        counting.maximise();
+        if has_guesses {
+            counting.improve(self.iterations.saturating_sub(1), TOLERANCE * self.rows() as f64);
         }
         hmm
     }

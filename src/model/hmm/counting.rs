@@ -1,0 +1,34 @@
+//! Expectation-maximisation where the states are known, and only the emission has something to guess.
+
+use super::counts::{Counts, ROWS_AT_ONCE};
+use super::{Hmm, Training};
+use crate::chain::Grid;
+use crate::model::{AnyEmission, Em};
+
+pub struct Counting<'a> {
+    pub hmm: &'a mut Hmm,
+    pub training: &'a Training<'a>,
+    /// The state at each row of one sequence after another.
+    pub labels: &'a [usize],
+}
+
+impl Em for Counting<'_> {
+    /// Only the objective: the statistics need nothing but the labels, and so are left to [`Em::maximise`].
+    fn expect(&mut self) -> f64 {
+        let (emission, mut scores, mut labels) = (&self.hmm.emission, Grid::default(), self.labels.iter());
+        let mut objective = emission.log_prior(&self.training.prior);
+        for rows in self.training.sequences.iter().flat_map(|rows| rows.chunks(ROWS_AT_ONCE * emission.columns())) {
+            emission.score(rows, &mut scores);
+            objective += (0..scores.rows()).zip(&mut labels).map(|(row, &label)| scores.row(row)[label]).sum::<f64>();
+        }
+        objective
+    }
+
+    fn maximise(&mut self) {
+        let mut counts = Counts::of_labelled(self.hmm, self.training.sequences, self.labels, 0.0);
+        if let AnyEmission::Categorical(categorical) = &self.hmm.emission {
+            categorical.expect_new_symbols(&mut counts.emission);
+        }
+        self.hmm.maximise(&counts, &self.training.prior);
+    }
+}
