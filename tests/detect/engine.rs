@@ -193,8 +193,8 @@ proptest! {
         let mut observe = |engine: &mut Engine, count: usize| {
             for (second, key) in rows.by_ref().take(count) {
                 let (key, values) = (&format!(r#"{{"k":"{key}"}}"#), [(second as f64).sin(); 12]);
-                let row = Observation { key, stamp: Stamp::Stated(Time(second * Time::SECOND)), ..Observation::new(&columns, &values) };
-                engine.observe(&row, &mut |_| ()).ok();
+                let stamp = Stamp::Stated(Time(second * Time::SECOND));
+                engine.observe(&Observation { key, stamp, ..Observation::new(&columns, &values) }, &mut |_| ()).ok();
             }
         };
         observe(&mut engine, 400);
@@ -203,7 +203,8 @@ proptest! {
             found.extend_from_slice(&piece);
             pieces += 1;
             if starts_afresh && pieces == 2 {
-                prop_assert!(!engine.replan(Plan { layout: layout("columns = ['x0']"), ..Plan::default() }));
+                let keeps_keys = engine.replan(Plan { layout: layout("columns = ['x0']"), ..Plan::default() });
+                prop_assert!(!keeps_keys);
             }
         }
         prop_assert!(pieces > 2 && engine.totals().evicted > 0 && found == expected);
