@@ -14,18 +14,9 @@ use regimed::data::Time;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::harness::{Broker, Daemon, Tap, eventually};
+use crate::harness::{Broker, Daemon, Tap, eventually, serve};
 use crate::servers::Server;
 use crate::support::Scratch;
-
-/// Serves `router` on a loopback port for as long as the runtime lives.
-fn serve(router: Router) -> (Runtime, String) {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    runtime.spawn(axum::serve(listener, router).into_future());
-    (runtime, address)
-}
 
 fn noise(seed: u64) -> f64 {
     StdRng::seed_from_u64(seed).sample(rand_distr::StandardNormal)

@@ -7,6 +7,9 @@ mod rows;
 
 use std::time::{Duration, Instant};
 
+use axum::Router;
+use tokio::runtime::Runtime;
+
 pub use broker::{Broker, Client, Tap};
 pub use daemon::Daemon;
 pub use rows::{Rows, detect};
@@ -38,4 +41,13 @@ pub fn eventually_equals<T: PartialEq + std::fmt::Debug>(wanted: T, mut probe: i
 /// A loopback port that was free a moment ago, for servers that cannot be given port 0.
 pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// Serves `router` on a loopback port for as long as the runtime lives.
+pub fn serve(router: Router) -> (Runtime, String) {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    runtime.spawn(axum::serve(listener, router).into_future());
+    (runtime, address)
 }
