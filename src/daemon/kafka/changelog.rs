@@ -5,7 +5,7 @@ use rdkafka::Offset;
 
 use super::partition::Fetcher;
 use super::publisher::Outlet;
-use super::survey::Plan;
+use super::survey::Wiring;
 use crate::daemon::task::{Control, TICK};
 use crate::daemon::unit::{Entry, Log, Read, Store};
 
@@ -23,14 +23,14 @@ pub struct Changelog<'a> {
 
 impl<'a> Changelog<'a> {
     /// The keys of the worker for partition `number` of the log that is known as `log`.
-    pub fn new(log: &str, number: i32, plan: &'a Plan, fetcher: &'a Fetcher, control: &'a Control) -> Result<Self> {
-        let topic = &plan.layout.changelog;
+    pub fn new(log: &str, number: i32, wiring: &'a Wiring, fetcher: &'a Fetcher, control: &'a Control) -> Result<Self> {
+        let topic = &wiring.topics.changelog;
         Ok(Self {
             topic: &topic.name,
             partition: number % topic.partitions,
             prefix: format!("{log}/{number}/"),
             fetcher,
-            outlet: plan.stream.outlet(control)?,
+            outlet: wiring.stream.outlet(control)?,
             control,
             loaded: HashMap::new(),
         })

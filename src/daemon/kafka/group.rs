@@ -13,19 +13,19 @@ use rdkafka::{ClientContext, Offset, TopicPartitionList};
 use super::client::{Cluster, Errors};
 use super::job::{Job, Place};
 use super::partition::Fetcher;
-use super::survey::Plan;
+use super::survey::Wiring;
 use crate::daemon::task::{Control, GRACE, TICK, Workers, drop_within};
 
 const LEAVE_TIMEOUT: Duration = Duration::from_millis(1500);
 
-/// Stays in the group, and runs `plans` on the partitions that it is given.
-pub fn run(cluster: &Cluster, plans: &Mutex<Vec<Plan>>, workers: &Arc<Workers>, control: &Control) -> Result<()> {
+/// Stays in the group, and runs `wirings` on the partitions that it is given.
+pub fn run(cluster: &Cluster, wirings: &Mutex<Vec<Wiring>>, workers: &Arc<Workers>, control: &Control) -> Result<()> {
     // librdkafka's own timer commits, since it knows not to in the middle of a rebalance.
     let settings =
         [("enable.auto.commit", "true"), ("auto.commit.interval.ms", "1000"), ("auto.offset.reset", "latest")];
     let context = Member { errors: cluster.errors.clone(), holdings: Mutex::default() };
     let consumer: BaseConsumer<Member> = cluster.client(&settings, context)?;
-    let outcome = take_part(&consumer, cluster, plans, workers, control);
+    let outcome = take_part(&consumer, cluster, wirings, workers, control);
     consumer.context().holdings.lock().unwrap().end_jobs(&consumer, GRACE, |_| true);
     leave(consumer);
     outcome
@@ -40,14 +40,14 @@ fn leave(consumer: BaseConsumer<Member>) {
 fn take_part(
     consumer: &BaseConsumer<Member>,
     cluster: &Cluster,
-    plans: &Mutex<Vec<Plan>>,
+    wirings: &Mutex<Vec<Wiring>>,
     workers: &Workers,
     control: &Control,
 ) -> Result<()> {
     let mut subscribed = BTreeSet::new();
     while !control.stopping() {
-        let plans = plans.lock().unwrap().clone();
-        let topics: BTreeSet<String> = plans.iter().flat_map(Job::topics).map(str::to_owned).collect();
+        let wirings = wirings.lock().unwrap().clone();
+        let topics: BTreeSet<String> = wirings.iter().flat_map(Job::topics).map(str::to_owned).collect();
         if topics != subscribed {
             match topics.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
                 [] => consumer.unsubscribe(),
@@ -59,7 +59,7 @@ fn take_part(
             bail!(error);
         }
         let mut holdings = consumer.context().holdings.lock().unwrap();
-        holdings.follow(&plans, consumer, cluster, workers)?;
+        holdings.follow(&wirings, consumer, cluster, workers)?;
         holdings.store_offsets(consumer);
         holdings.fetchers.iter().for_each(|(_, fetcher)| fetcher.serve());
         control.report((!holdings.joined).then(|| "joining".into()));
@@ -71,30 +71,31 @@ fn take_part(
 struct Holdings {
     joined: bool,
     assigned: BTreeSet<Place>,
-    fetchers: Vec<(Plan, Fetcher)>,
+    fetchers: Vec<(Wiring, Fetcher)>,
     jobs: Vec<Job>,
 }
 
 impl Holdings {
-    /// Ends the jobs of plans that are gone, and starts those that the assignment calls for.
+    /// Ends the jobs of wirings that are gone, and starts those that the assignment calls for.
     fn follow(
         &mut self,
-        plans: &[Plan],
+        wirings: &[Wiring],
         consumer: &BaseConsumer<Member>,
         cluster: &Cluster,
         workers: &Workers,
     ) -> Result<()> {
-        self.end_jobs(consumer, GRACE, |job| !plans.contains(&job.plan));
-        self.fetchers.retain(|(plan, _)| plans.contains(plan));
-        for plan in plans {
-            if self.fetchers.iter().all(|(known, _)| known != plan) {
-                self.fetchers.push((plan.clone(), Fetcher::new(cluster)?));
+        self.end_jobs(consumer, GRACE, |job| !wirings.contains(&job.wiring));
+        self.fetchers.retain(|(wiring, _)| wirings.contains(wiring));
+        for wiring in wirings {
+            if self.fetchers.iter().all(|(known, _)| known != wiring) {
+                self.fetchers.push((wiring.clone(), Fetcher::new(cluster)?));
             }
         }
-        for (plan, fetcher) in &self.fetchers {
-            let running: BTreeSet<_> = self.jobs.iter().filter(|job| job.plan == *plan).map(|job| &job.place).collect();
+        for (wiring, fetcher) in &self.fetchers {
+            let running: BTreeSet<_> =
+                self.jobs.iter().filter(|job| job.wiring == *wiring).map(|job| &job.place).collect();
             let idle = self.assigned.iter().filter(|place| !running.contains(place));
-            let started: Vec<_> = idle.filter_map(|place| Job::start(plan, place, fetcher, workers)).collect();
+            let started: Vec<_> = idle.filter_map(|place| Job::start(wiring, place, fetcher, workers)).collect();
             self.jobs.extend(started);
         }
         Ok(())

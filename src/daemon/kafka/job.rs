@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::changelog::Changelog;
 use super::merge;
 use super::partition::Fetcher;
-use super::survey::Plan;
+use super::survey::Wiring;
 use super::topics::Topic;
 use crate::daemon::config::Start;
 use crate::daemon::stream::Progress;
@@ -16,7 +16,7 @@ use crate::daemon::unit::{self, Encoding, Setup};
 pub type Place = (String, i32);
 
 pub struct Job {
-    pub plan: Plan,
+    pub wiring: Wiring,
     /// The partition whose owner does this job.
     pub place: Place,
     /// One for each partition that it reads.
@@ -26,39 +26,39 @@ pub struct Job {
 }
 
 impl Job {
-    /// The topics whose partitions the group shares out for `plan`.
-    pub fn topics(plan: &Plan) -> impl Iterator<Item = &str> {
-        [&plan.layout.source].into_iter().chain(&plan.layout.journal).map(|topic| topic.name.as_str())
+    /// The topics whose partitions the group shares out for `wiring`.
+    pub fn topics(wiring: &Wiring) -> impl Iterator<Item = &str> {
+        [&wiring.topics.source].into_iter().chain(&wiring.topics.journal).map(|topic| topic.name.as_str())
     }
 
-    /// Starts what `plan` asks of the owner of `place`, if anything.
-    pub fn start(plan: &Plan, place: &Place, fetcher: &Fetcher, workers: &Workers) -> Option<Self> {
-        let (source, (topic, number)) = (&plan.layout.source, place);
-        let (progress, task) = match &plan.layout.journal {
-            None if *topic == source.name => start_unit(plan, source, *number, fetcher, workers),
-            Some(journal) if *topic == journal.name => start_unit(plan, journal, *number, fetcher, workers),
+    /// Starts what `wiring` asks of the owner of `place`, if anything.
+    pub fn start(wiring: &Wiring, place: &Place, fetcher: &Fetcher, workers: &Workers) -> Option<Self> {
+        let (source, (topic, number)) = (&wiring.topics.source, place);
+        let (progress, task) = match &wiring.topics.journal {
+            None if *topic == source.name => start_unit(wiring, source, *number, fetcher, workers),
+            Some(journal) if *topic == journal.name => start_unit(wiring, journal, *number, fetcher, workers),
             // The group gives the first partition to exactly one instance, which is all the election that is needed.
-            Some(_) if *topic == source.name && *number == 0 => start_merge(plan, fetcher, workers),
+            Some(_) if *topic == source.name && *number == 0 => start_merge(wiring, fetcher, workers),
             _ => return None,
         };
-        Some(Self { plan: plan.clone(), place: place.clone(), progress, task: Some(task) })
+        Some(Self { wiring: wiring.clone(), place: place.clone(), progress, task: Some(task) })
     }
 }
 
 fn start_unit(
-    plan: &Plan,
+    wiring: &Wiring,
     log: &Topic,
     number: i32,
     fetcher: &Fetcher,
     workers: &Workers,
 ) -> (Vec<Arc<Progress>>, Task) {
-    let (plan, log, fetcher) = (plan.clone(), log.clone(), fetcher.clone());
-    let progress = plan.stream.progress.enrol(Progress::of_partition(&log.name, number));
-    let name = format!("stream {}, partition {number}", plan.stream.config.name);
+    let (wiring, log, fetcher) = (wiring.clone(), log.clone(), fetcher.clone());
+    let progress = wiring.stream.progress.enrol(Progress::of_partition(&log.name, number));
+    let name = format!("stream {}, partition {number}", wiring.stream.config.name);
     let shared = vec![progress.clone()];
     let task = Task::spawn(workers, name, move |control| {
-        let (stream, config) = (&*plan.stream, &plan.stream.config);
-        let (encoding, start) = match config.kafka().filter(|_| plan.layout.journal.is_none()) {
+        let (stream, config) = (&*wiring.stream, &wiring.stream.config);
+        let (encoding, start) = match config.kafka().filter(|_| wiring.topics.journal.is_none()) {
             // Keyless messages in different partitions must not pass for one series.
             Some(source) => {
                 (Encoding::Messages { fallback_key: (number > 0).then(|| format!("partition {number}")) }, source.start)
@@ -67,17 +67,17 @@ fn start_unit(
         };
         let mut setup = Setup { stream, plan: config.plan.clone(), encoding, start, progress: &progress, control };
         setup.plan.limits.keys = config.limits.keys.div_ceil(log.partitions as usize);
-        let store = Changelog::new(&log.name, number, &plan, &fetcher, control)?;
+        let store = Changelog::new(&log.name, number, &wiring, &fetcher, control)?;
         unit::run(setup, fetcher.partition(&log.name, number, control)?, store)
     });
     (shared, task)
 }
 
-fn start_merge(plan: &Plan, fetcher: &Fetcher, workers: &Workers) -> (Vec<Arc<Progress>>, Task) {
-    let (plan, fetcher) = (plan.clone(), fetcher.clone());
-    let source = &plan.layout.source;
-    let follow = |number| plan.stream.progress.enrol(Progress::of_partition(&source.name, number));
+fn start_merge(wiring: &Wiring, fetcher: &Fetcher, workers: &Workers) -> (Vec<Arc<Progress>>, Task) {
+    let (wiring, fetcher) = (wiring.clone(), fetcher.clone());
+    let source = &wiring.topics.source;
+    let follow = |number| wiring.stream.progress.enrol(Progress::of_partition(&source.name, number));
     let progress: Vec<_> = (0..source.partitions).map(follow).collect();
-    let name = format!("stream {}, merge", plan.stream.config.name);
-    (progress.clone(), Task::spawn(workers, name, move |control| merge::run(&plan, &fetcher, &progress, control)))
+    let name = format!("stream {}, merge", wiring.stream.config.name);
+    (progress.clone(), Task::spawn(workers, name, move |control| merge::run(&wiring, &fetcher, &progress, control)))
 }

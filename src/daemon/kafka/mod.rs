@@ -22,7 +22,7 @@ pub use topics::Topics;
 
 use super::stream::Stream;
 use super::task::{GRACE, Task, Workers};
-use survey::Plan;
+use survey::Wiring;
 
 /// How long a question to a broker may take. It also bounds how late a worker sees that it should stop.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
@@ -31,7 +31,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 pub struct Kafka {
     pub cluster: Cluster,
     workers: Arc<Workers>,
-    plans: Arc<Mutex<Vec<Plan>>>,
+    wirings: Arc<Mutex<Vec<Wiring>>>,
     /// Absent if streams only publish.
     group: Option<Task>,
     survey: Option<Task>,
@@ -39,7 +39,7 @@ pub struct Kafka {
 
 impl Kafka {
     pub fn new(cluster: Cluster, workers: &Arc<Workers>) -> Self {
-        Self { cluster, workers: workers.clone(), plans: Arc::default(), group: None, survey: None }
+        Self { cluster, workers: workers.clone(), wirings: Arc::default(), group: None, survey: None }
     }
 
     /// Makes these the streams that run. The instance stays in its group, and a stream that ran before is not disturbed.
@@ -49,12 +49,12 @@ impl Kafka {
         if streams.iter().all(|stream| stream.config.kafka().is_none()) {
             self.group = None;
         } else if self.group.is_none() {
-            let (cluster, plans, workers) = (self.cluster.clone(), self.plans.clone(), self.workers.clone());
-            let group = move |control: &_| group::run(&cluster, &plans, &workers, control);
+            let (cluster, wirings, workers) = (self.cluster.clone(), self.wirings.clone(), self.workers.clone());
+            let group = move |control: &_| group::run(&cluster, &wirings, &workers, control);
             self.group = Some(Task::spawn(&self.workers, "consumer group".into(), group));
         }
-        let (cluster, plans) = (self.cluster.clone(), self.plans.clone());
-        let survey = move |control: &_| survey::run(&cluster, &streams, &plans, control);
+        let (cluster, wirings) = (self.cluster.clone(), self.wirings.clone());
+        let survey = move |control: &_| survey::run(&cluster, &streams, &wirings, control);
         self.survey = Some(Task::spawn(&self.workers, "Kafka".into(), survey));
     }
 

@@ -7,43 +7,43 @@ use anyhow::Result;
 use rdkafka::Offset;
 
 use super::client::Cluster;
-use super::topics::{Layout, Topics};
+use super::topics::{StreamTopics, Topics};
 use crate::daemon::stream::Stream;
 use crate::daemon::task::Control;
 
 const INTERVAL: Duration = Duration::from_secs(2);
 const INTERVAL_IN_TROUBLE: Duration = Duration::from_millis(500);
 
-/// A stream that is ready to be consumed.
+/// A stream with its topics as the broker has them.
 #[derive(Clone)]
-pub struct Plan {
+pub struct Wiring {
     pub stream: Arc<Stream>,
-    pub layout: Layout,
+    pub topics: StreamTopics,
 }
 
-impl PartialEq for Plan {
+impl PartialEq for Wiring {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.stream, &other.stream) && self.layout == other.layout
+        Arc::ptr_eq(&self.stream, &other.stream) && self.topics == other.topics
     }
 }
 
-/// Keeps `plans` up to date for `streams`.
-pub fn run(cluster: &Cluster, streams: &[Arc<Stream>], plans: &Mutex<Vec<Plan>>, control: &Control) -> Result<()> {
+/// Keeps `wirings` up to date for `streams`.
+pub fn run(cluster: &Cluster, streams: &[Arc<Stream>], wirings: &Mutex<Vec<Wiring>>, control: &Control) -> Result<()> {
     let topics = Topics::new(cluster)?;
     while !control.stopping() {
-        let earlier = plans.lock().unwrap().clone();
+        let earlier = wirings.lock().unwrap().clone();
         let (current, trouble) = survey(&topics, streams, &earlier, control);
-        plans.lock().unwrap().clone_from(&current);
+        wirings.lock().unwrap().clone_from(&current);
         if control.report(trouble.clone()) {
             match &trouble {
                 Some(trouble) => tracing::warn!("waiting: {trouble}"),
                 None => tracing::info!(brokers = cluster.config.brokers, "connected"),
             }
         }
-        for plan in current.iter().filter(|plan| !earlier.contains(plan)) {
-            let (config, layout) = (&plan.stream.config, &plan.layout);
-            tracing::info!(stream = config.name, "{}", config.route(Some(layout.source.partitions)));
-            if let Err(error) = topics.ensure_compacted(&layout.changelog.name) {
+        for wiring in current.iter().filter(|wiring| !earlier.contains(wiring)) {
+            let (config, own) = (&wiring.stream.config, &wiring.topics);
+            tracing::info!(stream = config.name, "{}", config.route(Some(own.source.partitions)));
+            if let Err(error) = topics.ensure_compacted(&own.changelog.name) {
                 tracing::error!(stream = config.name, "{error:#}");
             }
         }
@@ -56,29 +56,29 @@ pub fn run(cluster: &Cluster, streams: &[Arc<Stream>], plans: &Mutex<Vec<Plan>>,
     Ok(())
 }
 
-/// A stream whose topics cannot be seen just now keeps its earlier plan.
+/// A stream whose topics cannot be seen just now keeps its earlier wiring.
 fn survey(
     topics: &Topics,
     streams: &[Arc<Stream>],
-    earlier: &[Plan],
+    earlier: &[Wiring],
     control: &Control,
-) -> (Vec<Plan>, Option<String>) {
-    let (mut plans, mut troubles) = (Vec::new(), Vec::new());
+) -> (Vec<Wiring>, Option<String>) {
+    let (mut wirings, mut troubles) = (Vec::new(), Vec::new());
     for stream in streams {
-        let earlier = earlier.iter().find(|plan| plan.stream.config.name == stream.config.name).cloned();
+        let earlier = earlier.iter().find(|wiring| wiring.stream.config.name == stream.config.name).cloned();
         if control.stopping() {
-            plans.extend(earlier);
+            wirings.extend(earlier);
             continue;
         }
         match topics.prepare(&stream.config) {
-            Ok(layout) => plans.extend(layout.map(|layout| Plan { stream: stream.clone(), layout })),
+            Ok(prepared) => wirings.extend(prepared.map(|topics| Wiring { stream: stream.clone(), topics })),
             Err(error) => {
                 troubles.push(format!("stream {}: {error:#}", stream.config.name));
-                plans.extend(earlier);
+                wirings.extend(earlier);
             }
         }
     }
-    (plans, (!troubles.is_empty()).then(|| troubles.join("; ")))
+    (wirings, (!troubles.is_empty()).then(|| troubles.join("; ")))
 }
 
 fn note_ends(topics: &Topics, streams: &[Arc<Stream>]) -> Result<()> {

@@ -31,7 +31,7 @@ pub struct Topic {
 
 /// The topics of a stream whose source is Kafka.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Layout {
+pub struct StreamTopics {
     pub source: Topic,
     pub changelog: Topic,
     /// Present if the source's partitions are merged.
@@ -87,11 +87,11 @@ impl Topics {
     }
 
     /// Makes sure of all the topics of `stream`.
-    pub fn prepare(&self, stream: &StreamConfig) -> Result<Option<Layout>> {
+    pub fn prepare(&self, stream: &StreamConfig) -> Result<Option<StreamTopics>> {
         let source = stream.kafka().map(|source| self.source(&source.topic)).transpose()?;
         let partitions = source.as_ref().map_or(1, |source| source.partitions);
         let mut topics = self.ensure(&self.wanted(stream, partitions), partitions)?.into_iter();
-        Ok(source.zip(topics.next()).map(|(source, changelog)| Layout {
+        Ok(source.zip(topics.next()).map(|(source, changelog)| StreamTopics {
             source,
             changelog,
             journal: topics.find(|topic| topic.name == self.own_name(stream, "journal")),

@@ -18,7 +18,7 @@ pub use reorder::WINDOW_BYTES;
 use super::changelog::Changelog;
 use super::partition::Fetcher;
 use super::publisher::Outlet;
-use super::survey::Plan;
+use super::survey::Wiring;
 use super::topics::Topic;
 use crate::daemon::config::Start;
 use crate::daemon::stream::{Progress, Stream};
@@ -40,8 +40,8 @@ struct Bookmarks {
 }
 
 /// Merges until it is asked to stop. `progress` has one item for each partition of the source.
-pub fn run(plan: &Plan, fetcher: &Fetcher, progress: &[Arc<Progress>], control: &Control) -> Result<()> {
-    let mut merge = Merge::restore(plan, fetcher, progress, control)?;
+pub fn run(wiring: &Wiring, fetcher: &Fetcher, progress: &[Arc<Progress>], control: &Control) -> Result<()> {
+    let mut merge = Merge::restore(wiring, fetcher, progress, control)?;
     control.report(None);
     let mut last_saved = Instant::now();
     while !control.stopping() {
@@ -79,14 +79,15 @@ struct Merge<'a> {
 
 impl<'a> Merge<'a> {
     fn restore(
-        plan: &'a Plan,
+        wiring: &'a Wiring,
         fetcher: &'a Fetcher,
         progress: &'a [Arc<Progress>],
         control: &'a Control,
     ) -> Result<Self> {
-        let (stream, topic) = (&*plan.stream, &plan.layout.source.name);
-        let (source, journal) = stream.config.kafka().zip(plan.layout.journal.as_ref()).context("nothing to merge")?;
-        let mut store = Changelog::new(&format!("merge:{topic}"), 0, plan, fetcher, control)?;
+        let (stream, topic) = (&*wiring.stream, &wiring.topics.source.name);
+        let (source, journal) =
+            stream.config.kafka().zip(wiring.topics.journal.as_ref()).context("nothing to merge")?;
+        let mut store = Changelog::new(&format!("merge:{topic}"), 0, wiring, fetcher, control)?;
         store.keys()?;
         let saved = store.take(BOOKMARKS)?.map(|json| versioned::parse::<Bookmarks>(&json)).transpose();
         let saved = saved.with_context(|| format!("cannot read the bookmarks in {}", store.describe()))?;
