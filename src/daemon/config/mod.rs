@@ -4,6 +4,7 @@ mod document;
 mod prometheus;
 mod route;
 mod secret;
+mod source;
 mod stream;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,7 +18,8 @@ use serde::Deserialize;
 pub use self::prometheus::PrometheusSource;
 pub use route::Route;
 pub use secret::Secret;
-pub use stream::{HttpSource, KafkaSource, Publish, Source, Start, StreamConfig, StreamLimits};
+pub use source::{HttpSource, KafkaSource, Source, Start};
+pub use stream::{Publish, StreamConfig, StreamLimits};
 
 use super::kafka::Cluster;
 
