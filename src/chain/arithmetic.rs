@@ -4,8 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use fearless_simd::prelude::*;
 
-use super::Chain;
-use super::simd::{Lanes, Vector, broadcast, exp, flat, ln, peak, peaks};
+use super::simd::{Lanes, Vector, broadcast, exp, flat, ln, peaks};
 use super::transitions::{Edges, FAN};
 
 /// How the weights of paths are held, joined end to end (`times`) and side by side (`plus`).
@@ -197,39 +196,4 @@ pub fn cross<A: Arithmetic, S: Simd, const FEW: usize>(
 ) -> Vector<S> {
     let (neighbours, span) = neighbours::<FEW>(edges, at);
     A::gather::<S, FEW>(simd, values, neighbours, &A::matrix(edges, row)[span])
-}
-
-/// Sets `scores` to those of `row` over the greatest, and returns the logarithm of that. In a stay-or-enter chain, it
-/// also sets `stay` to the score for staying times the probability of staying.
-#[inline(always)]
-pub fn load_row<A: Arithmetic, S: Simd>(
-    simd: S,
-    chain: Chain,
-    row: usize,
-    scores: &mut [Lanes],
-    stay: &mut [Lanes],
-) -> f64 {
-    let here = row * scores.len()..(row + 1) * scores.len();
-    let logs = &chain.scores.all_lanes()[here.clone()];
-    let mut shift = peak(simd, logs);
-    if let Some(logs) = chain.stay {
-        let (logs, diagonal) = (&logs.all_lanes()[here], &chain.transitions.stay.all_lanes()[..stay.len()]);
-        for at in 0..stay.len() {
-            stay[at].store(logs[at].load(simd) + diagonal[at].load(simd));
-        }
-        shift = shift.max(peak(simd, stay));
-        for stay in stay {
-            stay.store(A::from_log(stay.load(simd) - finite(shift)));
-        }
-    }
-    for at in 0..scores.len() {
-        scores[at].store(A::from_log(logs[at].load(simd) - finite(shift)));
-    }
-    shift + chain.transitions.shift
-}
-
-/// Keeps an impossible row at minus infinity when its peak is subtracted.
-#[inline(always)]
-pub fn finite(peak: f64) -> f64 {
-    if peak > f64::MIN { peak } else { f64::MIN }
 }

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::arithmetic::{Arithmetic, by_size, cross, load_row, neighbours};
+use super::arithmetic::{Arithmetic, by_size, cross, neighbours};
 use super::simd::{Lanes, Vector, flat, peak};
 use super::{Chain, Trellis};
 
@@ -16,23 +16,22 @@ pub fn backward<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Tre
 #[inline(always)]
 fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, trellis: &mut Trellis) {
     let width = if FEW > 0 { 1 } else { chain.scores.width() };
-    let Trellis { weights, stayed, counts, carried, .. } = trellis;
+    let Trellis { weights, kept, stayed, counts, carried, .. } = trellis;
     let (rows, incoming) = (chain.scores.rows(), &chain.transitions.incoming);
     let weights = weights.lanes_mut(0..rows);
     let stayed = stayed.lanes_mut(0..stayed.rows());
 
     let one = Lanes([if A::LOG { 0.0 } else { 1.0 }; _]);
-    let mut registers = [one; 6];
+    let mut registers = [one; 4];
     carried.clear();
-    carried.resize(6 * width, one);
+    carried.resize(4 * width, one);
     let carried = if FEW > 0 { &mut registers } else { &mut carried[..] };
     // `after`, `onward` and `staying` weigh all that follows a state: after its row, from its row on, and from its row
     // on if it stayed.
     let (after, rest) = carried.split_at_mut(width);
     let (onward, rest) = rest.split_at_mut(width);
-    let (staying, rest) = rest.split_at_mut(width);
-    let (joint, rest) = rest.split_at_mut(width);
-    let (scores, stay) = rest.split_at_mut(width);
+    let (staying, joint) = rest.split_at_mut(width);
+    let (scores, stay) = (kept[0].lanes(0..rows), kept[1].lanes(0..kept[1].rows()));
 
     let last = &mut weights[(rows - 1) * width..];
     let (_, scale) = to_proportions::<A, S>(simd, last);
@@ -41,18 +40,17 @@ fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, trellis
     }
 
     for row in (1..rows).rev() {
-        load_row::<A, S>(simd, chain, row, scores, stay);
         let before = &mut weights[(row - 1) * width..row * width];
         for at in 0..width {
-            onward[at].store(A::times(after[at].load(simd), scores[at].load(simd)));
+            onward[at].store(A::times(after[at].load(simd), scores[row * width + at].load(simd)));
         }
         for at in 0..width {
             let mut weight = before[at].load(simd);
             if !A::can_skip::<S, FEW>(weight) {
                 weight = cross::<A, S, FEW>(simd, &chain.transitions.outgoing, row, at, onward);
             }
-            if chain.stay.is_some() {
-                staying[at].store(A::times(after[at].load(simd), stay[at].load(simd)));
+            if let Some(stay) = stay.get(row * width + at) {
+                staying[at].store(A::times(after[at].load(simd), stay.load(simd)));
                 weight = A::plus(weight, staying[at].load(simd));
             }
             after[at].store(weight);

@@ -14,6 +14,8 @@ use super::{Chain, Grid, Transitions};
 #[derive(Debug, Default)]
 pub struct Trellis {
     pub(super) weights: Grid,
+    /// The scores, and those for staying, as the forward pass converted them for the backward pass.
+    pub(super) kept: [Grid; 2],
     pub(super) stayed: Grid,
     pub(super) counts: Vec<Lanes>,
     /// Room for a few rows, where they do not fit in registers.
@@ -28,6 +30,15 @@ impl Trellis {
     /// Returns the log-likelihood (for weights that are no probabilities, the log partition function), and sets
     /// [`Trellis::belief`].
     pub fn filter(&mut self, chain: Chain) -> f64 {
+        self.keep_nothing();
+        self.sum_paths(chain)
+    }
+
+    fn keep_nothing(&mut self) {
+        self.kept.iter_mut().for_each(|kept| kept.truncate(0));
+    }
+
+    fn sum_paths(&mut self, chain: Chain) -> f64 {
         let linear = vectorised!(simd => forward::<Linear, _>(simd, chain, self));
         self.in_logs = linear.is_none();
         let Some(log_factor) = linear.or_else(|| vectorised!(simd => forward::<Log, _>(simd, chain, self))) else {
@@ -47,12 +58,14 @@ impl Trellis {
     /// Does what [`Trellis::filter`] does, and sets [`Trellis::posteriors`] and [`Trellis::stayed`]. The expected
     /// number of each transition between the chain's rows is added to `counts`, which is laid out like the matrices.
     pub fn smooth(&mut self, chain: Chain, counts: Option<&mut [f64]>) -> f64 {
-        let log_likelihood = self.filter(chain);
+        let (states, stay_rows) = (chain.scores.states(), chain.stay.map_or(0, Grid::rows));
+        self.kept[0].reshape(chain.scores.rows(), states);
+        self.kept[1].reshape(stay_rows, states);
+        let log_likelihood = self.sum_paths(chain);
         if log_likelihood == f64::NEG_INFINITY {
             return log_likelihood;
         }
-        let states = chain.scores.states();
-        self.stayed.reshape(chain.stay.map_or(0, Grid::rows), states);
+        self.stayed.reshape(stay_rows, states);
         if chain.stay.is_some() {
             self.stayed.row_mut(0).fill(0.0);
         }
@@ -79,6 +92,7 @@ impl Trellis {
     /// Returns the log weight of the best path, and sets [`Trellis::path`]. [`Trellis::belief`] becomes the log
     /// weight of the best path into each state, up to a constant.
     pub fn viterbi(&mut self, chain: Chain) -> f64 {
+        self.keep_nothing();
         let Some(log_factor) = vectorised!(simd => forward::<Best, _>(simd, chain, self)) else {
             return f64::NEG_INFINITY;
         };

@@ -9,8 +9,8 @@ use std::ops::Range;
 use super::Workspace;
 use crate::chain::{Chain, Grid, Transitions, Trellis};
 
-/// A sequence whose buffers take no more vectors than this (32 MB) is one block, which saves the pass forwards.
-const MOST_WHOLE: usize = 1 << 19;
+/// A sequence whose buffers take no more vectors than this (48 MB) is one block, which saves the pass forwards.
+const MOST_WHOLE: usize = 3 << 18;
 /// The blocks of a longer one stay in the cache.
 const VECTORS_PER_BLOCK: usize = 1 << 13;
 

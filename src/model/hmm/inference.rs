@@ -119,7 +119,7 @@ impl Chained for Hmm {
     }
 
     fn vectors_per_row(&self) -> usize {
-        2 * self.histories().div_ceil(LANES)
+        3 * self.histories().div_ceil(LANES)
     }
 
     fn prepare(&self, rows: &[f64], wanted: Range<usize>, workspace: &mut Workspace) {

@@ -86,7 +86,7 @@ impl Chained for Tagger {
     fn vectors_per_row(&self) -> usize {
         // A matrix is kept as it is written, and for each direction in both arithmetics.
         let matrix_rows = if self.has_matrix_per_row() { 5 * self.labels.len() } else { 0 };
-        (2 + matrix_rows) * self.layout.width() + self.features.most_active(&self.layout).div_ceil(8)
+        (3 + matrix_rows) * self.layout.width() + self.features.most_active(&self.layout).div_ceil(8)
     }
 
     fn prepare(&self, rows: &[f64], wanted: Range<usize>, workspace: &mut Workspace) {
