@@ -1,21 +1,18 @@
-//! CPU time and peak memory of the model commands on generated tables: `cargo bench --bench models [-- FILTER]`.
+//! CPU time and peak memory of the model commands on generated tables: `cargo bench --bench models [-- SHAPE]`.
 //!
-//! Each command is a process of its own, which reads a file and prints to /dev/null. That process is this program
-//! again, running the command line's `main`, so that it can measure itself as it ends.
+//! Only the tables whose title contains `SHAPE` are run.
 
-#[path = "support/clock.rs"]
-mod clock;
+#[path = "support/process.rs"]
+mod process;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::Command;
 
 use rand::prelude::*;
 use rand_distr::StandardNormal;
 
-/// Set for the processes that run a command.
-const AS_COMMAND: &str = "REGIMED_BENCH_COMMAND";
 const STATES: usize = 4;
 const STAY: f64 = 0.98;
 
@@ -53,12 +50,7 @@ const COMMANDS: [&str; 20] = [
     "classify classifier.json classes.csv --json",
 ];
 
-fn main() -> io::Result<ExitCode> {
-    if std::env::var_os(AS_COMMAND).is_some() {
-        let code = regimed::cli::main();
-        eprintln!("{:.3} s, {} MB", clock::cpu_seconds(), peak_kilobytes()? / 1024);
-        return Ok(code);
-    }
+fn main() -> io::Result<()> {
     let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     for (rows, columns, length) in SHAPES {
         let title = format!("{rows}x{columns} in sequences of {length}");
@@ -71,25 +63,13 @@ fn main() -> io::Result<ExitCode> {
         write_table(&folder.path().join("classes.csv"), rows, columns, length.min(rows / 20), 1.0)?;
         for command in COMMANDS {
             let arguments = command.replace("ROWS", &rows.to_string()).replace("COLUMNS", &names(columns));
-            println!("  {command:60} {}", measure(folder.path(), &arguments)?);
+            let mut regimed = Command::new(env!("CARGO_BIN_EXE_regimed"));
+            let cost = process::cost(regimed.current_dir(folder.path()).args(arguments.split(' ')));
+            let (cpu, wall, peak) = (cost.cpu_seconds, cost.wall_seconds, cost.peak_mib);
+            println!("  {command:60} {cpu:7.3} CPU s {wall:7.3} s {peak:5.0} MiB");
         }
     }
-    Ok(ExitCode::SUCCESS)
-}
-
-fn measure(folder: &Path, arguments: &str) -> io::Result<String> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.env(AS_COMMAND, "").current_dir(folder).args(arguments.split(' ')).stdout(Stdio::null());
-    let output = command.output()?;
-    let said = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success(), "`{arguments}` failed: {said}");
-    Ok(said.lines().last().expect("it measured itself").to_owned())
-}
-
-fn peak_kilobytes() -> io::Result<u64> {
-    let status = fs::read_to_string("/proc/self/status")?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-    Ok(peak.expect("Linux reports the peak"))
+    Ok(())
 }
 
 fn names(columns: usize) -> String {
