@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::regime::ring::Rows;
-
 /// A column is scored once it has moved and has more than so many values.
 const WARM_UP_ROWS: u64 = 12;
 /// Detail below this part of the recent range is invisible on a chart, and so is no regime.
@@ -113,22 +111,4 @@ fn trimmed_range(values: &mut [f64]) -> f64 {
     }
     let (_, &mut low, rest) = values.select_nth_unstable_by(cut, f64::total_cmp);
     *rest.select_nth_unstable_by(rest.len() - 1 - cut, f64::total_cmp).1 - low
-}
-
-/// 1 if two columns moved the same way from one row to the next, -1 if they moved apart, and otherwise 0.
-#[inline]
-pub fn agreement(before: &[f64], row: &[f64], a: usize, b: usize) -> f64 {
-    let direction = |column: usize| i8::from(row[column] > before[column]) - i8::from(row[column] < before[column]);
-    f64::from(direction(a) * direction(b))
-}
-
-/// The earlier column whose moves agree best with those of `column`. `current` stays unless it is clearly beaten.
-pub fn best_partner(rows: Rows, column: usize, current: Option<usize>) -> Option<usize> {
-    let margin = 3.0 * (rows.len() as f64).sqrt();
-    let merit = |other: usize| {
-        let steps = rows.iter().zip(rows.iter().skip(1));
-        let agreed: f64 = steps.map(|(before, row)| agreement(before, row, column, other)).sum();
-        agreed.abs() + if Some(other) == current { margin } else { 0.0 }
-    };
-    (0..column).map(|other| (merit(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
 }

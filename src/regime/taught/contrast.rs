@@ -1,10 +1,11 @@
 //! Whether the latest rows look different, judged from the rows alone.
 //!
 //! No model fits real data exactly, so the filter's odds are too bold on skewed, bursty or wandering series. The
-//! series' own past is the honest measure: a run stands out only if it lies well beyond every earlier stretch that long.
+//! series' own past is the honest measure: a run stands out only if it lies well beyond every earlier stretch as long.
 
-use super::column::{Column, agreement, median};
+use super::column::{Column, median};
 use super::hmm::awake;
+use super::partner::agreement;
 use crate::regime::ring::Rows;
 
 /// A stretch is at most this part of the past, so that there are several to compare with.

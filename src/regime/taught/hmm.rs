@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::candidates::Candidates;
-use super::column::{Column, best_partner};
+use super::column::Column;
 use super::evidence::Evidence;
+use super::partner::Moves;
 use super::predictor::{PARTNER, Predictor};
 use super::standing::Standing;
 use crate::regime::ring::Rows;
@@ -143,11 +144,12 @@ impl Hmm {
 
     /// Measures each column's range and chooses its partner again. `values` is scratch space.
     pub fn survey_columns(&mut self, rows: Rows, values: &mut Vec<f64>) {
+        let moves = Moves::of(rows);
         for (index, column) in self.columns.iter_mut().enumerate().filter(|(_, column)| column.is_awake()) {
             values.clear();
             values.extend(rows.column(index));
             column.measure_range(values);
-            let partner = best_partner(rows, index, column.partner);
+            let partner = moves.best_partner(index, column.partner);
             if partner != std::mem::replace(&mut column.partner, partner) {
                 for state in &mut self.states {
                     state.archive[index].forget_partner();

@@ -14,6 +14,7 @@ mod filter;
 mod hindsight;
 mod hmm;
 mod merge;
+mod partner;
 mod predictor;
 mod profiles;
 mod refit;
