@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::series::Voice;
+use super::voice::Voice;
 use super::worker::Row;
 use crate::data::{Body, Stamp, Time};
 use crate::features::{Segmenter, Sequence};

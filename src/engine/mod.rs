@@ -15,6 +15,7 @@
 //! assert!(out.starts_with(br#"{"type":"state","stream":"api","key":{"host":"web1"}"#));
 //! ```
 
+mod columns;
 mod hearing;
 mod keys;
 mod labeller;
@@ -23,6 +24,7 @@ mod plan;
 mod series;
 mod snapshot;
 mod summary;
+mod voice;
 mod waiting;
 mod worker;
 

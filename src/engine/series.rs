@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::columns::Columns;
 use super::order::{Order, digest};
+use super::voice::Voice;
 use super::worker::{Row, Worker};
 use super::{Emit, Plan, Summary, Totals, hearing};
-use crate::data::{Body, DropReason, Key, Observation, Reading, Record, Sound, Stamp, Time, or_missing, prefetch};
+use crate::data::{DropReason, Key, Observation, Sound, Stamp, Time, or_missing, prefetch};
 use crate::features::sound::{Ear, Plans};
 use crate::regime::{Detector, Workspace};
 
@@ -36,7 +38,7 @@ pub(super) struct Context<'a, 'e> {
 /// All that is remembered about one key.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Series {
-    columns: Vec<String>,
+    columns: Columns,
     /// The latest time on any row sent for this key.
     pub(super) seen: Option<Time>,
     order: Order,
@@ -94,7 +96,7 @@ impl Series {
             return Err(DropReason::NoValues);
         }
         Ok(Self {
-            columns: columns.to_vec(),
+            columns: Columns::new(columns),
             seen: None,
             order: Order::default(),
             held: Vec::new(),
@@ -182,14 +184,13 @@ impl Series {
         places: &mut Vec<(usize, f64)>,
         context: &mut Context,
     ) -> Result<(), DropReason> {
+        if !is_open {
+            self.columns.settle();
+        }
         places.clear();
         let (known, mut expected) = (self.columns.len(), 0);
         for (name, &value) in row.columns.iter().zip(row.values) {
-            let found = match self.columns.get(expected) {
-                Some(column) if column == name => Some(expected),
-                _ => self.columns.iter().position(|column| column == name),
-            };
-            let place = match found {
+            let place = match self.columns.find(name, expected) {
                 Some(place) => place,
                 None if !is_open => {
                     context.totals.ignored_values += u64::from(context.plan.columns().is_empty());
@@ -199,11 +200,7 @@ impl Series {
                     self.columns.truncate(known);
                     return Err(DropReason::ColumnLimit);
                 }
-                None => {
-                    self.columns.reserve_exact(1);
-                    self.columns.push(name.clone());
-                    self.columns.len() - 1
-                }
+                None => self.columns.add(name),
             };
             places.push((place, or_missing(value)));
             expected = place + 1;
@@ -247,35 +244,5 @@ impl Series {
         totals.observations += 1;
         let mut voice = Voice { plan, key, columns: &self.columns, summary: &mut self.summary, totals, emit };
         worker.observe(Row { stamp, values: &work.values }, &mut work.detector, &mut voice);
-    }
-}
-
-/// How a worker speaks: what it says here becomes records, and the key's summary.
-pub(super) struct Voice<'a, 'e> {
-    pub plan: &'a Plan,
-    pub columns: &'a [String],
-    key: &'a Key,
-    pub summary: &'a mut Summary,
-    totals: &'a mut Totals,
-    emit: &'a mut Emit<'e>,
-}
-
-impl Voice<'_, '_> {
-    /// Emits the state record of `row`, and its change record if it has one.
-    pub fn reading(&mut self, row: Row, reading: &Reading) {
-        let learning = reading.learning || matches!(row.stamp, Stamp::Backfilled(_));
-        self.totals.model_updates += reading.model_version.saturating_sub(self.summary.model_version);
-        self.summary.update(row.stamp.time(), reading, learning);
-        let name = self.plan.settings.state_name(reading.state);
-        self.say(row, reading.index, Body::State { reading, name });
-        if let Some(change) = &reading.change {
-            self.totals.changes += 1;
-            self.say(row, reading.index, Body::Change { change, learning, name });
-        }
-    }
-
-    pub fn say(&mut self, row: Row, index: u64, body: Body) {
-        let (stream, key, columns, born) = (&self.plan.stream, self.key, self.columns, self.summary.born);
-        (self.emit)(&Record { stream, key, born, time: row.stamp.time(), index, columns, values: row.values, body });
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use super::labeller::Labeller;
-use super::series::Voice;
+use super::voice::Voice;
 use super::waiting::Waiting;
 use crate::data::Stamp;
 use crate::regime::{self, Detector, Workspace};

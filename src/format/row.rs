@@ -1,5 +1,7 @@
 //! Collects the parts of one row, whatever its syntax, and applies the [`Layout`] to them.
 
+use hashbrown::HashSet;
+
 use super::{Layout, Message, Refusal, time};
 use crate::data::{DropReason, KeyBuilder, Observation, Sound, Stamp, Strings, Time, symbol};
 
@@ -57,6 +59,9 @@ impl<'a> Value<'a> {
 #[derive(Debug, Default)]
 pub(super) struct RowBuilder {
     pub layout: Layout,
+    /// The layout's columns, and the fields that are one of them if their measurement's name is put in front.
+    named: HashSet<String>,
+    suffixes: HashSet<String>,
     /// The measurement, in the formats that have one.
     pub name: String,
     tag_names: Strings,
@@ -72,7 +77,9 @@ pub(super) struct RowBuilder {
 
 impl RowBuilder {
     pub fn new(layout: Layout) -> Self {
-        Self { layout, ..Self::default() }
+        let suffixes = layout.columns.iter().flat_map(|name| name.match_indices('.').map(|(at, _)| &name[at + 1..]));
+        let (named, suffixes) = (layout.columns.iter().cloned().collect(), suffixes.map(str::to_owned).collect());
+        Self { layout, named, suffixes, ..Self::default() }
     }
 
     pub fn start(&mut self) {
@@ -91,7 +98,7 @@ impl RowBuilder {
             None => TIME_FIELDS.iter().position(|&field| field == name),
         };
         match rank {
-            Some(rank) if !self.layout.columns.iter().any(|column| column == name) => self.ranked_time(rank, value),
+            Some(rank) if !self.named.contains(name) => self.ranked_time(rank, value),
             _ => self.field(name, value),
         }
     }
@@ -102,18 +109,19 @@ impl RowBuilder {
             return self.ranked_time(0, value);
         }
         if self.layout.key.iter().any(|label| label == name) {
-            return if let Value::Null = value {
-            } else {
-                self.tag(name, value.text())
-            };
+            if !matches!(value, Value::Null) {
+                self.tag(name, value.text());
+            }
+            return;
         }
         if self.is_symbol(name) {
             return self.column(name, if let Value::Null = value { f64::NAN } else { symbol(value.text()) });
         }
-        let wanted = match self.layout.columns.as_slice() {
-            [] => matches!(value, Value::Number(_) | Value::Null),
-            // A suffix may turn out to be `measurement.field`. The engine ignores those that do not.
-            columns => columns.iter().any(|column| column.ends_with(name)),
+        let wanted = if self.named.is_empty() {
+            matches!(value, Value::Number(_) | Value::Null)
+        } else {
+            // The engine ignores a suffix that turns out to be of another measurement.
+            self.named.contains(name) || self.suffixes.contains(name)
         };
         if wanted {
             self.column(name, value.number());
@@ -217,13 +225,12 @@ impl RowBuilder {
 
     /// Renames fields to `measurement.field` where the layout calls them so, or joins several measurements.
     fn qualify_columns(&mut self, keyed_by_name: bool) {
-        let Layout { columns: named, measurements, .. } = &self.layout;
-        let joins = named.is_empty() && measurements.len() > 1 && !keyed_by_name;
-        for column in self.columns.iter_mut() {
-            let is_it = |full: &String| full.strip_prefix(&self.name).and_then(|f| f.strip_prefix('.')) == Some(column);
-            if joins || named.iter().any(is_it) {
-                column.insert(0, '.');
-                column.insert_str(0, &self.name);
+        let joins = self.named.is_empty() && self.layout.measurements.len() > 1 && !keyed_by_name;
+        for column in self.columns.iter_mut().filter(|column| joins || self.suffixes.contains(*column)) {
+            column.insert(0, '.');
+            column.insert_str(0, &self.name);
+            if !joins && !self.named.contains(column) {
+                column.drain(..=self.name.len());
             }
         }
     }

@@ -133,6 +133,17 @@ fn at_the_limit_only_an_idle_key_makes_room() {
     );
 }
 
+#[test]
+fn many_columns_are_found_in_any_order() {
+    let line = |order: &mut dyn Iterator<Item = usize>| {
+        format!("{{{}}}", order.map(|at| format!(r#""x{at}":{at}"#)).collect::<Vec<_>>().join(","))
+    };
+    let mut engine = engine("", Limits::default());
+    let first = observed(&mut engine, &line(&mut (0..40)));
+    assert_eq!(observed(&mut engine, &line(&mut (0..41).rev())), first);
+    assert_eq!(engine.totals().ignored_values, 1);
+}
+
 fn snapshot(engine: &Engine) -> Vec<u8> {
     let mut bytes = Vec::new();
     engine.snapshot(&mut bytes).unwrap();
