@@ -101,7 +101,7 @@ impl TimeStyle {
 pub(super) fn is_date(cell: &str) -> bool {
     let could_be = (6..48).contains(&cell.len()) && cell.bytes().filter(u8::is_ascii_digit).count() >= 3;
     could_be
-        && !cell.bytes().all(|byte| byte.is_ascii_digit())
+        && fast_float2::parse::<f64, _>(cell).is_err()
         && (TimeStyle::Iso.parse(cell.as_bytes()).is_some()
             || DATES.iter().any(|(pattern, _)| parse_spelled(pattern, cell).is_some()))
 }
