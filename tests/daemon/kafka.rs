@@ -40,6 +40,21 @@ fn seventeen_keys_come_out_as_detect_gives_them_on_a_broker_without_admin_calls(
 }
 
 #[test]
+fn records_keep_their_order_through_a_full_queue_and_past_one_that_is_too_large() {
+    let (broker, rows) = (Broker::with_partitions(1), Rows { hosts: 3 });
+    broker.send_rows("in", rows, 0..100, |_, _| 0);
+    broker.send([format!(r#"{{"host":"{}","x":1}}"#, "h".repeat(3000))]);
+    broker.send_rows("in", rows, 100..200, |_, _| 0);
+    let client = "'group.protocol' = 'consumer', 'queue.buffering.max.messages' = 7, 'message.max.bytes' = 5000";
+    let (daemon, out) = (Daemon::start(&(broker.table_with(client) + STREAM)), broker.tap("out"));
+    let expected = rows.records("s", 0..200);
+    let times: Vec<_> = out.await_states(600).iter().map(|state| state["ts"].to_string()).collect();
+    out.await_exactly(&expected);
+    assert!(times.is_sorted() && out.len() == expected.len());
+    daemon.await_count("regimed_dropped_total", "too_large", 1);
+}
+
+#[test]
 fn a_clean_restart_repeats_nothing_even_if_the_changelog_ends_in_no_record() {
     let broker = Broker::with_partitions(1);
     let (mut daemon, out) = (Daemon::start(&(broker.quick_table() + STREAM)), broker.tap("out"));
