@@ -20,12 +20,18 @@ const MESSAGES: [(&str, Format, &str); 5] = [
     (
         "telegraf-json",
         Format::TelegrafJson,
-        r#"{"fields":{"usage_system":{v},"usage_user":{v}},"name":"cpu","tags":{"cpu":"cpu-total","host":"{h}"},"timestamp":{t}}"#,
+        concat!(
+            r#"{"fields":{"usage_system":{v},"usage_user":{v}},"name":"cpu","#,
+            r#""tags":{"cpu":"cpu-total","host":"{h}"},"timestamp":{t}}"#
+        ),
     ),
     (
         "prometheus-adapter",
         Format::PrometheusAdapter,
-        r#"{"labels":{"__name__":"node_load1","host":"{h}","job":"node"},"name":"node_load1","timestamp":"{d}","value":"{v}"}"#,
+        concat!(
+            r#"{"labels":{"__name__":"node_load1","host":"{h}","job":"node"},"#,
+            r#""name":"node_load1","timestamp":"{d}","value":"{v}"}"#
+        ),
     ),
 ];
 const TABLES: [(&str, &str, &str); 4] = [

@@ -1,7 +1,7 @@
 //! Text as numbers, so that a row of symbols travels like any other row.
 
-/// The number that stands for `text`. A number of up to 15 digits stands for itself, so that `404` and `"404"` are one symbol.
-/// Other text gets a 52-bit hash, which model files rely on: it must never change.
+/// The number that stands for `text`. A number of up to 15 digits stands for itself, so that `404` and `"404"` are one
+/// symbol. Other text gets a 52-bit hash, which model files rely on: it must never change.
 pub fn symbol(text: &str) -> f64 {
     match fast_float2::parse::<f64, _>(text) {
         Ok(number) if number.abs() < 1e15 => number + 0.0,

@@ -28,11 +28,12 @@ impl Chart<'_> {
         *y = top + height;
         let down = |value: f64| px(top + height * (most - value) / (most - least));
         let ticks = number_ticks(least, most, (height / 24.0).clamp(4.0, 7.0) as usize);
+        let ticks = ticks.into_iter().map(|(at, text)| (down(at), text));
 
         let widest_step = widest_step(&points);
         let runs: Vec<_> = points.chunk_by(|a, b| b.0 - a.0 <= widest_step).collect();
         html! {
-            (self.frame(&self.timeline.columns[column], top, height, ticks.into_iter().map(|(at, text)| (down(at), text))))
+            (self.frame(&self.timeline.columns[column], top, height, ticks))
             @if self.timeline.rows_per_bucket > 1 {
                 path.range d={
                     @for run in &runs {

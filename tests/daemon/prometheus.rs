@@ -214,7 +214,8 @@ fn real_prometheus_shows_a_shift_and_either_side_may_be_killed() {
 #[ignore = "needs prometheus and openssl"]
 fn real_prometheus_is_trusted_through_its_ca_file() {
     let mut prometheus = Server::new();
-    let certify = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
+    let certify = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test \
+                   -addext subjectAltName=IP:127.0.0.1";
     assert!(prometheus.command(certify).output().unwrap().status.success());
     prometheus
         .folder

@@ -39,7 +39,8 @@ fn records_have_the_documented_fields() {
     assert_eq!(changes, scratch.records("detect in.csv --key host --stream api --emit changes"));
 
     let fields = |record: &Value| record.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
-    let state_fields = "born index key log_likelihood model_version posterior probability sequence_log_likelihood state stream surprise ts type";
+    let state_fields = "born index key log_likelihood model_version posterior probability \
+                        sequence_log_likelihood state stream surprise ts type";
     assert_eq!(fields(&states[1]), state_fields);
     assert_eq!(
         fields(&changes[0]),

@@ -97,7 +97,8 @@ fn the_message_lends_its_key_and_time() {
 
 #[test]
 fn line_protocol_has_types_escapes_and_line_feeds_in_strings() {
-    let line = "disk\\ io,path=C:\\a\\,b,name=sda reads=3i,free=4u,ok=true,note=\"a\n\\\"b\\\"\",busy\\=x=-1.5e1 1700000000000000001\r\n";
+    let line = "disk\\ io,path=C:\\a\\,b,name=sda reads=3i,free=4u,ok=true,note=\"a\n\\\"b\\\"\",\
+                busy\\=x=-1.5e1 1700000000000000001\r\n";
     let key = r#"{"name":"disk io","name_tag":"sda","path":"C:\\a,b"}"#;
     assert_eq!(decode(&layout(""), line), [format!("{key} 2023-11-14T22:13:20.000000001Z reads=3 free=4 busy=x=-15")]);
 }
@@ -195,7 +196,8 @@ proptest! {
     #[test]
     fn line_protocol_round_trips(metric in metric()) {
         let escape = |text: &str| text.replace(',', "\\,").replace(' ', "\\ ").replace('=', "\\=");
-        let tags: String = metric.tags.iter().rev().map(|(name, value)| format!(",{}={}", escape(name), escape(value))).collect();
+        let tag = |(name, value): (&String, &String)| format!(",{}={}", escape(name), escape(value));
+        let tags: String = metric.tags.iter().rev().map(tag).collect();
         let fields: Vec<_> = metric.fields.iter().map(|(name, value)| format!("{}={value:e}", escape(name))).collect();
         let line = format!("{}{tags} {} {}", escape(&metric.name), fields.join(","), metric.time);
         prop_assert_eq!(decode(&layout(r#"format = "influx""#), line), [metric.shown(true)]);
@@ -203,7 +205,9 @@ proptest! {
 
     #[test]
     fn telegraf_json_round_trips_single_and_batched(metrics in prop::collection::vec(metric(), 1..4)) {
-        let objects: Vec<_> = metrics.iter().map(|m| json!({"name": m.name, "tags": m.tags, "fields": m.fields, "timestamp": m.time})).collect();
+        let objects: Vec<_> = metrics.iter()
+            .map(|m| json!({"name": m.name, "tags": m.tags, "fields": m.fields, "timestamp": m.time}))
+            .collect();
         let expected: Vec<_> = metrics.iter().map(|metric| metric.shown(true)).collect();
         prop_assert_eq!(&decode(&layout(""), objects[0].to_string())[..], &expected[..1]);
         prop_assert_eq!(decode(&layout(""), json!({"metrics": objects}).to_string()), expected);
@@ -224,7 +228,8 @@ proptest! {
         let key = Key::from_json(KeyBuilder::default().build(labels.iter().map(|(name, value)| (&**name, &**value))));
         prop_assert_eq!(&key.labels(), &labels);
         let columns = ["x".to_owned()];
-        let row = Observation { key: key.as_json(), stamp: Stamp::Stated(Time(time)), ..Observation::new(&columns, &[0.5]) };
+        let stamp = Stamp::Stated(Time(time));
+        let row = Observation { key: key.as_json(), stamp, ..Observation::new(&columns, &[0.5]) };
         let (mut bytes, mut buffer) = (Vec::new(), ObservationBuffer::default());
         row.write(&mut bytes);
         prop_assert_eq!(buffer.read(&mut &bytes[..]).unwrap(), row);

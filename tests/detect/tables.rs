@@ -170,7 +170,9 @@ proptest! {
         let lines = table.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join(separator));
         let file = [names.join(separator)].into_iter().chain(lines).collect::<Vec<_>>().join("\n");
         let shown = |row: &Vec<Option<f64>>| {
-            names.iter().zip(row).fold("{} -".to_owned(), |text, (name, value)| format!("{text} {name}={}", value.unwrap_or(f64::NAN)))
+            names.iter().zip(row).fold("{} -".to_owned(), |text, (name, value)| {
+                format!("{text} {name}={}", value.unwrap_or(f64::NAN))
+            })
         };
         prop_assert_eq!(rows(&file), table.iter().map(shown).collect::<Vec<_>>(), "{}", file);
     }

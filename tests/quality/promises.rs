@@ -89,7 +89,9 @@ proptest! {
     #![proptest_config(config(60))]
 
     #[test]
-    fn restarts_and_other_keys_change_no_reading(rows in series(), other in series(), settings in windows(), every in 40..400usize) {
+    fn restarts_and_other_keys_change_no_reading(
+        rows in series(), other in series(), settings in windows(), every in 40..400usize,
+    ) {
         let (columns, other_columns) = (names(&rows), names(&other));
         let (mut alone, mut own_space) = (Detector::new(&settings, &columns), Workspace::default());
         let (mut disturbed, mut shared_space) = (alone.clone(), Workspace::default());
@@ -107,7 +109,9 @@ proptest! {
     }
 
     #[test]
-    fn units_change_no_announcement(rows in series(), units in prop::collection::vec((-12.0..12.0, any::<bool>(), -1e3..1e3), 3)) {
+    fn units_change_no_announcement(
+        rows in series(), units in prop::collection::vec((-12.0..12.0, any::<bool>(), -1e3..1e3), 3),
+    ) {
         let convert = |(value, &(power, flip, shift)): (&f64, &(f64, bool, f64))| {
             10f64.powf(power) * (shift + if flip { -value } else { *value })
         };
@@ -120,10 +124,14 @@ proptest! {
     #![proptest_config(config(300))]
 
     #[test]
-    fn any_rows_give_well_formed_readings(rows in prop_oneof![1 => series(), 5 => wild_series()], settings in windows()) {
+    fn any_rows_give_well_formed_readings(
+        rows in prop_oneof![1 => series(), 5 => wild_series()], settings in windows(),
+    ) {
         let (columns, stamps) = (names(&rows), (0..rows.len()).map(stamp).collect::<Vec<_>>());
         let (mut detector, mut workspace) = (Detector::new(&settings, &columns), Workspace::default());
-        let observe = |(&stamp, row): (&Stamp, &Vec<f64>)| detector.observe(&settings, &columns, stamp, row, &mut workspace).clone();
+        let observe = |(&stamp, row): (&Stamp, &Vec<f64>)| {
+            detector.observe(&settings, &columns, stamp, row, &mut workspace).clone()
+        };
         assert_well_formed(&stamps.iter().zip(&rows).map(observe).collect::<Vec<_>>());
         let portrait = detector.portrait(&settings, &columns);
         prop_assert!(portrait.regimes.is_sorted_by(|a, b| a.state < b.state));

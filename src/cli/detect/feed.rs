@@ -13,7 +13,7 @@ use crate::format::Refusal;
 pub const NO_LINE: u64 = 0;
 /// The size of the batches that are not cut by the input.
 const BATCH_ROWS: usize = 4096;
-/// A file's batch waits for so many rows a key, up to a limit. A key's state then comes into the cache once for them all.
+/// A file's batch waits for so many rows a key, up to a limit. A key then comes into the cache once for them all.
 const ROWS_PER_KEY: usize = 16;
 const MAX_BATCH_ROWS: usize = 32_768;
 /// Finishing a key may print all its records at once.

@@ -42,7 +42,7 @@ impl Kafka {
         Self { cluster, workers: workers.clone(), wirings: Arc::default(), group: None, survey: None }
     }
 
-    /// Makes these the streams that run. The instance stays in its group, and a stream that ran before is not disturbed.
+    /// Makes these the streams that run. The instance stays in its group, and one that ran before runs on.
     pub fn follow(&mut self, streams: &[Arc<Stream>]) {
         let streams: Vec<_> = streams.iter().filter(|stream| stream.config.uses_kafka()).cloned().collect();
         self.survey = None;

@@ -58,7 +58,7 @@ impl Exported {
         let mut keys: Vec<_> =
             keys.into_iter().map(|(key, news)| (label_set(&stream.config.name, &key), news)).collect();
 
-        // A key is in two engines if its producer broke the promise of `partitioned`, and a repeat would fail the scrape.
+        // A key is in two engines if `partitioned` was a false promise, and a repeat would fail the scrape.
         let mut seen = HashSet::with_capacity(keys.len());
         let first: Vec<_> = keys.iter().map(|(labels, _)| seen.insert(labels.as_str())).collect();
         drop(seen);

@@ -189,7 +189,8 @@ impl Sheet {
         let unit = &style.unit;
         match self.units(at).take_while(|_| !unit.is_empty()).find(|other| other != unit) {
             Some(other) => Err(ReadError::File(format!(
-                "column `{}` mixes the units {unit:?} and {other:?}; export it unformatted, or leave it out of --columns",
+                "column `{}` mixes the units {unit:?} and {other:?}; export it unformatted, \
+                 or leave it out of --columns",
                 self.names[at]
             ))),
             None => Ok(()),

@@ -81,7 +81,8 @@ pub fn run(args: Args) -> Result<()> {
     writeln!(out, "Broker   {brokers} (topics metrics, states, changes, motion and classes)")?;
     writeln!(
         out,
-        "\nFour simulated services report ten times a second. Their changes of regime follow,\nwith the gestures that are recognised in the feed of a simulated wand.\n"
+        "\nFour simulated services report ten times a second. Their changes of regime follow,\n\
+         with the gestures that are recognised in the feed of a simulated wand.\n"
     )?;
 
     let history_ends = Timestamp::now();

@@ -112,8 +112,9 @@ fn regimes(portrait: &KeyPortrait) -> Markup {
                                 }
                                 @for (&mean, &spread) in known.means.iter().zip(&known.spreads) {
                                     td.number {
-                                        @if mean.is_nan() { "–" }
-                                        @else { (rounded(mean, spread)) span.faint { " ± " (rounded(spread, spread)) } }
+                                        @if mean.is_nan() { "–" } @else {
+                                            (rounded(mean, spread)) span.faint { " ± " (rounded(spread, spread)) }
+                                        }
                                     }
                                 }
                                 td.number {
