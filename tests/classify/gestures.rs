@@ -65,6 +65,21 @@ fn a_folder_of_tables_with_gaps_and_a_constant_column_is_learned() {
     assert_eq!(records[0]["sequence"], "test/circle/12.csv");
 }
 
+/// Only the order of their phases tells these apart, which the slices that validation takes must keep.
+#[test]
+fn long_examples_are_judged_by_slices() {
+    let (scratch, mut maker, mut text) = (Scratch::new(), Maker::new(1), "sequence,label,x\n".to_owned());
+    for (sequence, (label, slope)) in [("up", 1.0), ("down", -1.0)].repeat(5).into_iter().enumerate() {
+        for row in -1500..1500 {
+            text += &format!("{sequence},{label},{}\n", slope * f64::from(row) / 300.0 + maker.noise(1.0));
+        }
+    }
+    let flags = "--topology left-to-right --states 3 --emission gaussian";
+    let (_, report) = scratch.write("ramps.csv", text).succeeds(&format!("fit classifier ramps.csv -o m.json {flags}"));
+    assert!(report.contains("10 of 10 held-out"), "{report}");
+    assert!(scratch.succeeds("classify m.json ramps.csv").1.contains("accuracy 100.00% (10 of 10"));
+}
+
 #[test]
 fn one_example_of_each_label_is_enough() {
     let scratch = Scratch::new();

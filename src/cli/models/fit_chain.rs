@@ -1,6 +1,6 @@
 //! `fit markov-chain`, and what `fit hmm` shares with it.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::dataset::{DataArgs, Dataset, Want, natural_order};
 use super::destination::Destination;
@@ -36,7 +36,9 @@ enum PriorKind {
 pub fn run(args: &ChainArgs) -> Result<()> {
     ensure!(args.data.label.is_none(), "a Markov chain has no labels; choose its column with --columns");
     let mut data = args.read(Want::Symbols)?;
-    Hmm::check_size(data.vocabulary.len(), args.order.unwrap_or(1))?;
+    let (column, symbols) = (&data.columns[0], data.vocabulary.len());
+    Hmm::check_size(symbols, args.order.unwrap_or(1))
+        .with_context(|| format!("cannot give a state to each of the {symbols} symbols in `{column}`"))?;
     data.vocabulary.sort_by(|a, b| natural_order(a, b));
     let symbols = Categorical::revealing(data.vocabulary.clone())?;
     // A row without a symbol ends a run of known states.

@@ -11,7 +11,14 @@ use crate::model::{
     AnyEmission, Categorical, Covariance, Ending, Fit, Gaussians, Hmm, Invalid, Model, Prior, Training,
 };
 
+const EXAMPLES: &str = "\
+Examples:
+  regimed fit hmm latency.csv -o model.json
+  regimed fit hmm hosts.csv --key host --states 3 --covariance full -o model.json
+  regimed fit hmm labelled.csv --label state -o model.json";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     chain: fit_chain::ChainArgs,

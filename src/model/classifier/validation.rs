@@ -1,6 +1,7 @@
 //! Judges a design on examples that it was not trained on.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
@@ -13,7 +14,8 @@ const FOLDS: usize = 5;
 const MOST_VALUES: usize = 1 << 20;
 /// A longer example is judged by evenly spread slices, which keep both the order of its phases and its texture.
 const SLICES: usize = 16;
-const SLICE_ROWS: usize = 128;
+/// They are shorter where even the smallest sample would have too many values.
+const SLICE_ROWS: RangeInclusive<usize> = 32..=128;
 /// No more folds are run once they have trained on this many values, if enough sequences have been judged.
 const VALUES_PER_DESIGN: usize = 1 << 18;
 const ENOUGH_SEQUENCES: usize = 100;
@@ -36,11 +38,13 @@ impl<'a> Study<'a> {
     /// The examples of each class on which designs are judged.
     pub(super) fn sample(&self) -> Vec<Vec<Cow<'a, [f64]>>> {
         let columns = self.columns.len();
+        let affordable = MOST_VALUES / (self.classes.len() * FOLDS * SLICES * columns);
+        let slice_rows = affordable.clamp(*SLICE_ROWS.start(), *SLICE_ROWS.end());
         let all = self.classes.iter().flat_map(|class| &class.sequences);
-        let values: usize = all.map(|rows| rows.len().min(SLICES * SLICE_ROWS * columns)).sum();
+        let values: usize = all.map(|rows| rows.len().min(SLICES * slice_rows * columns)).sum();
         let sample = |class: &Examples<'a>| {
             let step = values.div_ceil(MOST_VALUES).min(class.sequences.len() / FOLDS).max(1);
-            class.sequences.iter().step_by(step).map(|rows| abridged(rows, columns)).collect()
+            class.sequences.iter().step_by(step).map(|rows| abridged(rows, columns, slice_rows)).collect()
         };
         self.classes.iter().map(sample).collect()
     }
@@ -85,13 +89,13 @@ impl<'a> Study<'a> {
     }
 }
 
-fn abridged(rows: &[f64], columns: usize) -> Cow<'_, [f64]> {
+fn abridged(rows: &[f64], columns: usize, slice_rows: usize) -> Cow<'_, [f64]> {
     let length = rows.len() / columns;
-    if length <= SLICES * SLICE_ROWS {
+    if length <= SLICES * slice_rows {
         return rows.into();
     }
-    let firsts = (0..SLICES).map(|slice| slice * (length - SLICE_ROWS) / (SLICES - 1));
-    firsts.flat_map(|first| &rows[first * columns..][..SLICE_ROWS * columns]).copied().collect()
+    let firsts = (0..SLICES).map(|slice| slice * (length - slice_rows) / (SLICES - 1));
+    firsts.flat_map(|first| &rows[first * columns..][..slice_rows * columns]).copied().collect()
 }
 
 impl Validation {
