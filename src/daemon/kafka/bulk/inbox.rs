@@ -59,8 +59,10 @@ impl Inbox {
         let mut messages = [ptr::null_mut(); MESSAGES_A_CALL];
         let (room, wait) = (&mut messages[..most], wait.as_millis().try_into().unwrap_or(i32::MAX));
         // SAFETY: the queue is valid, and no more pointers are written than `room` holds.
-        unsafe { native::rd_kafka_consume_batch_queue(self.queue.0.as_ptr(), wait, room.as_mut_ptr(), room.len()) };
-        self.taken.extend(messages.into_iter().map_while(NonNull::new).map(Fetched));
+        let count =
+            unsafe { native::rd_kafka_consume_batch_queue(self.queue.0.as_ptr(), wait, room.as_mut_ptr(), room.len()) };
+        // Pointers past the count may be those of messages that the call has destroyed.
+        self.taken.extend(messages.into_iter().take(count.max(0) as usize).map_while(NonNull::new).map(Fetched));
     }
 }
 
