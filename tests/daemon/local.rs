@@ -96,6 +96,21 @@ fn a_full_journal_gives_503_until_its_records_can_be_delivered() {
 }
 
 #[test]
+fn checkpoints_that_cannot_be_completed_do_not_pile_up() {
+    let (broker, rows) = (Broker::with_partitions(1), Rows { hosts: 500 });
+    broker.mock.broker_down(1).unwrap();
+    let table = broker.table_with("'message.timeout.ms' = 1000");
+    let daemon = Daemon::start(&[&table, STREAM, PUBLISH, "limits = { journal_bytes = 10000 }"].concat());
+    assert_eq!(daemon.post("s", rows.text(0..5)).0, 200);
+    let size_after = |restores: usize| {
+        eventually_equals(true, || daemon.log().matches("restored").count() >= restores);
+        daemon.folder.path("state/streams/s/checkpoints.redb").metadata().unwrap().len()
+    };
+    let (early, late) = (size_after(1), size_after(4));
+    assert!(late < early + 500_000, "{early} bytes, and then {late}");
+}
+
+#[test]
 fn a_damaged_or_missing_checkpoint_is_reported_and_never_wiped() {
     let (mut daemon, rows) = (Daemon::start(STREAM), Rows { hosts: 5 });
     daemon.post("s", rows.text(0..50));

@@ -6,8 +6,9 @@
 //! | `ID/manifest` | the format and each chunk's checksum, written once the chunks are durable |
 //! | `mark` | a [`Mark`] |
 //!
-//! Nothing under an ID is ever overwritten, and a writer deletes only IDs smaller than its own. So the greatest
-//! manifest always has all its chunks, whoever else is writing and whenever the store is compacted.
+//! Nothing under an ID is ever overwritten, and a writer deletes only IDs smaller than its own, or its own if it
+//! gives up. So the greatest manifest always has all its chunks, whoever else is writing and whenever the store is
+//! compacted.
 
 use std::io::{self, BufRead, Read, Write};
 
@@ -96,8 +97,7 @@ impl<S: Store> Checkpoints<S> {
     pub fn save(&mut self, point: Point, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         let id = format!("{:010}-{:020}-{:016x}", point.generation, point.position, rand::random::<u64>());
         let mut chunks = ChunkWriter { store: &mut self.store, id: &id, checksums: Vec::new(), chunk: Vec::new() };
-        write(&mut chunks)?;
-        chunks.put_chunk()?;
+        write(&mut chunks).and_then(|()| chunks.put_chunk()).inspect_err(|_| _ = chunks.discard())?;
         let checksums = chunks.checksums;
         self.store.sync()?;
 
@@ -153,6 +153,12 @@ impl<S: Store> ChunkWriter<'_, S> {
         self.checksums.push(crc32fast::hash(&self.chunk));
         self.chunk.clear();
         Ok(())
+    }
+
+    /// A unit that keeps failing would otherwise fill the store with checkpoints that it never completes.
+    fn discard(&mut self) -> Result<()> {
+        (0..self.checksums.len()).try_for_each(|number| self.store.put(&chunk_key(self.id, number), None))?;
+        self.store.flush()
     }
 }
 

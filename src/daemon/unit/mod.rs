@@ -192,9 +192,20 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
             self.setup.progress.facts().saved = Some(SystemTime::now());
             return Ok(());
         }
-        let is_due = self.saver.is_due(self.state.engine.read().unwrap().keys().len());
-        let turn = is_due.then(|| self.setup.stream.checkpoint_turn.try_acquire().ok()).flatten();
-        if turn.is_some() || self.saver.is_overdue() || self.log.is_crowded() {
+        self.checkpoint_if_due()
+    }
+
+    fn checkpoint_if_due(&mut self) -> Result<()> {
+        let is_urgent = self.saver.is_overdue() || self.log.is_crowded();
+        if !is_urgent && !self.saver.is_due(self.state.engine.read().unwrap().keys().len()) {
+            return Ok(());
+        }
+        // While records do not get through, a checkpoint could not be completed.
+        if self.delivered < *self.saver.due_at.get_or_insert(self.point.position) {
+            return Ok(());
+        }
+        let turn = self.setup.stream.checkpoint_turn.try_acquire().ok();
+        if turn.is_some() || is_urgent {
             self.saver.begin(self.point, self.state.freeze()?, turn);
         }
         Ok(())

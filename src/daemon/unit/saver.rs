@@ -30,6 +30,8 @@ pub struct Saver<'scope, 'env, S> {
     pub point: Point,
     began: Instant,
     pub rows_since: u64,
+    /// The position at which the next one came due.
+    pub due_at: Option<u64>,
 }
 
 struct Writing<'scope> {
@@ -41,7 +43,7 @@ struct Writing<'scope> {
 impl<'scope, 'env, S: Store + Send> Saver<'scope, 'env, S> {
     /// `point` is that of the latest checkpoint.
     pub fn new(scope: &'scope Scope<'scope, 'env>, checkpoints: &'scope Mutex<Checkpoints<S>>, point: Point) -> Self {
-        Self { scope, checkpoints, writing: None, point, began: Instant::now(), rows_since: 0 }
+        Self { scope, checkpoints, writing: None, point, began: Instant::now(), rows_since: 0, due_at: None }
     }
 
     pub fn is_writing(&self) -> bool {
@@ -75,7 +77,7 @@ impl<'scope, 'env, S: Store + Send> Saver<'scope, 'env, S> {
             tracing::debug!(parent: span, position = point.position, took = ?began.elapsed(), "checkpointed");
             Ok(Saved { point, time })
         });
-        (self.writing, self.point, self.began, self.rows_since) = (Some(Writing { thread, consent }), point, began, 0);
+        *self = Self { writing: Some(Writing { thread, consent }), ..Self::new(self.scope, checkpoints, point) };
     }
 
     /// A checkpoint counts only once the records of all entries before it have been `delivered`.
