@@ -32,6 +32,15 @@ fn line_ends_and_a_byte_order_mark_change_nothing() {
 }
 
 #[test]
+fn a_path_may_start_at_home() {
+    let home = std::env::home_dir().unwrap();
+    assert!(
+        report(&format!("state_dir = '~/x'\n{}", local::STREAM), "")
+            .contains(&format!("in {}", home.join("x").display()))
+    );
+}
+
+#[test]
 fn mistakes_are_named_with_their_line() {
     let stream = local::STREAM;
     let cases = [
@@ -54,6 +63,10 @@ fn mistakes_are_named_with_their_line() {
         (format!("token = {{ file = 'absent' }}\n{stream}"), "line 1: cannot read"),
         (kafka::STREAM.into(), "there must be a [kafka] table"),
         (KAFKA.to_owned() + &kafka::STREAM.replace("'out'", "'in'"), "it would publish to the topic it reads"),
+        (stream.replace("['host']", "'host'"), "`key`: invalid type: string \"host\", expected a list in [brackets]"),
+        (stream.replace("[[stream]]", "[stream]"), "[[stream]], in double brackets"),
+        (format!("{stream}limits = {{ message_bytes = '1 MiB' }}"), "`message_bytes`: invalid type"),
+        (format!("{KAFKA}client.security.protocol = 'pigeon'\n{stream}"), "setting \"security.protocol\""),
         (String::new(), "there is no [[stream]]"),
     ];
     for (config, expected) in cases {
