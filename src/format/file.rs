@@ -1,16 +1,19 @@
 //! A whole file of observations, in any format, read piece by piece in constant memory.
 
 use clap::ValueEnum;
+use serde_json::Value;
 
 use super::framing::Messages;
 use super::row::TIME_FIELDS;
 use super::sound::SoundFile;
-use super::table::{find, list, looks_like_table};
+use super::table::{find, key_hint, list, looks_like_table, tells_apart};
 use super::{Decoder, Format, Input, Layout, Message, ReadError, Refusal, Sheet, Table, influx};
 use crate::data::{KeyBuilder, Observation, Stamp};
 
 /// So much of a file's start is decoded to say what it holds.
 const GLANCE_BYTES: usize = 64 << 10;
+
+type Object = serde_json::Map<String, Value>;
 
 /// Reads a table, JSON, line protocol or audio, whichever the file turns out to hold.
 #[derive(Debug)]
@@ -139,11 +142,8 @@ fn describe(start: &[u8], format: Format, layout: &Layout) -> String {
         _ => {}
     });
     if !columns.is_empty() {
-        type Object = serde_json::Map<String, serde_json::Value>;
-        let object = start.iter().position(|&byte| byte == b'{').map_or(start, |at| &start[at..]);
-        let first: Option<Object> =
-            serde_json::Deserializer::from_slice(object).into_iter().next().and_then(Result::ok);
-        let first = first.unwrap_or_default();
+        let rows = first_objects(start);
+        let first = rows.first().cloned().unwrap_or_default();
         let time = layout.time.as_deref().or(TIME_FIELDS.into_iter().find(|&name| first.contains_key(name)));
         let is_used =
             |name: &String| Some(name.as_str()) == time || layout.key.contains(name) || columns.contains(name);
@@ -151,7 +151,19 @@ fn describe(start: &[u8], format: Format, layout: &Layout) -> String {
         let ignored: Vec<_> = scalars.map(|(name, _)| name).filter(|name| !is_used(name)).collect();
         notes.extend(time.map(|time| format!("time from {time}")));
         notes.push(format!("observing {}", list(columns.iter())));
-        notes.extend((!ignored.is_empty()).then(|| format!("ignoring {}", list(ignored.into_iter()))));
+        notes.extend((!ignored.is_empty()).then(|| format!("ignoring {}", list(ignored.iter().copied()))));
+        if let Some(time) = time.filter(|_| layout.key.is_empty()) {
+            let cell = |row: &Object, name: &str| row.get(name).map(Value::to_string);
+            let key =
+                ignored.iter().find(|name| tells_apart(rows.iter().map(|row| (cell(row, time), cell(row, name)))));
+            notes.extend(key.map(|name| key_hint(name)));
+        }
     }
     notes.join("; ")
+}
+
+/// The JSON objects at the start of a file, as far as they follow one another with nothing between them.
+fn first_objects(start: &[u8]) -> Vec<Object> {
+    let objects = start.iter().position(|&byte| byte == b'{').map_or(start, |at| &start[at..]);
+    serde_json::Deserializer::from_slice(objects).into_iter().map_while(Result::ok).collect()
 }

@@ -13,6 +13,7 @@ use crate::data::{Time, counted};
 /// The most panels on a page, over all its charts.
 const MAX_PANELS: usize = 8;
 const CAPTION_LANES: usize = 3;
+const CAPTION_LETTERS: usize = 72;
 const LANE_HEIGHT: f64 = 17.0;
 const RIBBON_HEIGHT: f64 = 18.0;
 /// With more changes than this, only the novel ones are marked. The ribbon shows the rest.
@@ -122,7 +123,7 @@ impl<'a> Chart<'a> {
     fn captions(&self, y: &mut f64) -> Markup {
         let mut placed: Vec<(f64, Range<f64>, usize, String)> = Vec::new();
         for (x, mark) in self.marks().rev().filter(|(_, mark)| mark.novel) {
-            let text = label(mark.summary.split("; ").next().unwrap_or_default(), 56);
+            let text = caption(&mark.summary);
             let width = text_width(&text) + 10.0;
             let span = if x + width <= self.right { x..x + width } else { x - width..x };
             let is_free = |lane: &usize| {
@@ -182,6 +183,15 @@ impl<'a> Chart<'a> {
                 } {}
             }
         }
+    }
+}
+
+/// The first clause of a summary. It is cut between words, since part of a number would mislead.
+fn caption(summary: &str) -> String {
+    let text = label(summary.split("; ").next().unwrap_or_default(), CAPTION_LETTERS);
+    match text.strip_suffix('…').and_then(|cut| cut.rsplit_once(' ')) {
+        Some((words, _)) => format!("{words} …"),
+        None => text,
     }
 }
 

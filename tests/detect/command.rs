@@ -125,6 +125,8 @@ fn notes_say_what_is_ignored() {
             .1
             .contains("ignoring host; rows share their times, so you may want --key 'host'")
     );
+    scratch.write("two.json", "{\"ts\":1,\"host\":\"a\",\"x\":1}\n{\"ts\":1,\"host\":\"b\",\"x\":2}");
+    assert!(scratch.succeeds("detect two.json").1.contains("you may want --key 'host'"));
     scratch.write("in.json", "{\"ts\":1,\"host\":\"a\",\"x\":1}\n{\"ts\":2,\"x\":1,\"y\":2}");
     let notes = scratch.succeeds("detect in.json").1;
     assert!(notes.contains("time from ts; observing x; ignoring host") && notes.contains("ignored 1 value"), "{notes}");

@@ -26,6 +26,7 @@ fn flags_that_cannot_be_followed_are_refused() {
         ("detect in.csv --time-unit ms", "lies in 1970"),
         ("detect in.csv --columns x,X", "names `x` twice"),
         ("detect in.jsonl --columns x,x", "names `x` twice"),
+        ("detect in.csv --plot out.PNG", "--plot writes SVG; try out.svg"),
         ("detect in.csv --emit classes", "needs a classifier"),
         ("detect in.csv --measurements cpu", "does not apply to a table"),
         ("detect in.lp --time ts", "does not apply to the influx format"),

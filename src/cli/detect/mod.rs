@@ -80,6 +80,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         _ => {}
     }
     if let Some(plot) = &args.plot {
+        picture::ensure_svg(plot)?;
         let inputs = [&args.file, &args.config, &args.detector.model];
         inputs.into_iter().flatten().try_for_each(|input| output::ensure_spares(plot, input))?;
     }

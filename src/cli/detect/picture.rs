@@ -12,6 +12,15 @@ use crate::plot;
 const MAX_CHARTS: usize = 6;
 /// Timelines are kept for the first keys, up to about this many columns in all. Each takes some 100 KB.
 const MAX_COLUMNS_KEPT: usize = 1000;
+const OTHER_PICTURES: [&str; 6] = ["png", "jpg", "jpeg", "gif", "webp", "pdf"];
+
+/// Refuses a name under which no viewer would open SVG.
+pub fn ensure_svg(path: &Path) -> anyhow::Result<()> {
+    let is_other =
+        path.extension().is_some_and(|own| OTHER_PICTURES.iter().any(|other| own.eq_ignore_ascii_case(other)));
+    anyhow::ensure!(!is_other, "--plot writes SVG; try {}", path.with_extension("svg").display());
+    Ok(())
+}
 
 /// Whether the key with this number in order of appearance may be drawn.
 pub fn is_candidate(series: usize, columns: usize) -> bool {

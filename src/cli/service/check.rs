@@ -25,18 +25,20 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     logging::start(LogFormat::Text, LevelFilter::WARN);
     let config = super::load(&args.config)?;
-    let (mut out, mut total) = (io::stdout().lock(), Memory::BASE);
+    let (mut out, mut total, mut has_open_columns) = (io::stdout().lock(), Memory::BASE, false);
     for stream in &config.streams {
         let findings = if args.connect { daemon::connect(&config, stream) } else { Ok(Findings::default()) };
         let findings = findings.with_context(|| format!("stream {}", stream.name)).context(BadConfiguration)?;
         let memory = Memory::of(stream, findings.partitions);
         total = total.saturating_add(memory.keys).saturating_add(memory.buffers);
+        has_open_columns |= memory.widest_keys.is_some();
         writeln!(out, "stream {}", stream.name)?;
         for line in route_lines(&config, stream, &findings)?.iter().chain(&memory_lines(stream, &memory, &findings)) {
             writeln!(out, "  {line}")?;
         }
     }
-    writeln!(out, "{} is valid, and its limits allow {} of memory", args.config.display(), HumanBytes(total))?;
+    let proviso = if has_open_columns { " with one column a key where `columns` is not set" } else { "" };
+    writeln!(out, "{} is valid, and its limits allow {} of memory{proviso}", args.config.display(), HumanBytes(total))?;
     Ok(())
 }
 

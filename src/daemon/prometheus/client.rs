@@ -109,6 +109,7 @@ impl Client {
             format!("Prometheus answered {status}{}", reason.map_or(String::new(), |text| format!(": {text:.500}")));
         match status {
             StatusCode::UNPROCESSABLE_ENTITY => bail!(TooMuch(message)),
+            StatusCode::NOT_FOUND => bail!("{message} at {}; is `url` right?", self.endpoint.path()),
             _ => bail!(message),
         }
     }

@@ -29,7 +29,7 @@ impl Status {
             _ if engine.is_idle(series) => Self::Idle,
             news if news.in_novel_state => Self::Novel,
             news if news.surprise >= SURPRISING => Self::Surprising,
-            news if news.learning => Self::Learning,
+            news if news.learning || news.observations == 0 => Self::Learning,
             _ => Self::Steady,
         }
     }

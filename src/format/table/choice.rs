@@ -199,9 +199,16 @@ impl Sheet {
 
     /// An ignored column of text that tells apart rows with equal times.
     pub(super) fn likely_key(&self, time_at: usize, ignored: &[usize]) -> Option<usize> {
-        let distinct =
-            |at: usize| self.sample.iter().map(|row| (&row[time_at], &row[at])).collect::<BTreeSet<_>>().len();
-        let times = distinct(time_at);
-        ignored.iter().copied().find(|&at| 2 * distinct(at) > 3 * times)
+        ignored.iter().copied().find(|&at| tells_apart(self.sample.iter().map(|row| (&row[time_at], &row[at]))))
     }
+}
+
+/// Whether rows that share their times differ in a field. Each item is a row's time and that field.
+pub(in crate::format) fn tells_apart<T: Ord>(rows: impl Iterator<Item = (T, T)>) -> bool {
+    let pairs: BTreeSet<_> = rows.collect();
+    2 * pairs.len() > 3 * pairs.iter().map(|(time, _)| time).collect::<BTreeSet<_>>().len()
+}
+
+pub(in crate::format) fn key_hint(name: &str) -> String {
+    format!("rows share their times, so you may want --key '{name}'")
 }

@@ -15,6 +15,7 @@ use std::cell::OnceCell;
 
 use hashbrown::HashSet;
 
+pub(super) use choice::{key_hint, tells_apart};
 pub use date::DateOrder;
 pub use rows::{Table, TableRow};
 
@@ -113,7 +114,7 @@ impl Sheet {
             time_at.map(|_| format!("time from {}{}", self.list(&time_places), time.as_ref().map_or("", unit_note))),
             (!columns.is_empty()).then(|| format!("observing {}", list(columns.iter()))),
             (!ignored.is_empty()).then(|| format!("ignoring {}", self.list(&ignored))),
-            likely_key.map(|at| format!("rows share their times, so you may want --key '{}'", self.names[at])),
+            likely_key.map(|at| key_hint(&self.names[at])),
         ];
         let description = notes.into_iter().flatten().collect::<Vec<_>>().join("; ");
         Ok(Table::new(self.input, &self.shape, rows::Choice { time, columns, observed, texts, description }))
