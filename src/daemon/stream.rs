@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, RwLock};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use tokio::sync::Semaphore;
 
 use super::config::StreamConfig;
@@ -13,7 +14,7 @@ use super::local::Journal;
 use super::metrics::Counters;
 use super::roster::Roster;
 use super::task::Control;
-use crate::data::Key;
+use crate::data::{Key, Time};
 use crate::engine::{Engine, Series};
 
 pub struct Stream {
@@ -55,6 +56,13 @@ impl Stream {
     pub fn outlet<'a, T>(&self, control: &'a Control) -> Result<Outlet<'a, T>> {
         self.publisher.as_ref().context("there is no [kafka] table")?.outlet(control)
     }
+}
+
+/// Whether a key is shown as idle. The engine knows only its rows' times, which a sender with a wrong clock and several
+/// keys can move on, so the real clock must agree.
+pub fn is_idle(series: &Series, engine: &Engine) -> bool {
+    let is_old = |time: Time| Timestamp::now().duration_since(time.timestamp()) >= engine.plan().limits.idle;
+    engine.is_idle(series) && series.summary().time.is_none_or(is_old)
 }
 
 /// How far a worker has come in one log.

@@ -84,6 +84,15 @@ fn keys_stay_text_and_stay_apart_in_labels() {
 }
 
 #[test]
+fn a_sender_with_a_wrong_clock_takes_no_other_key_off_the_metrics_page() {
+    let (daemon, now) = (Daemon::start(STREAM), jiff::Timestamp::now().as_second());
+    let rows = [("right", now), ("wrong-1", now + 100_000_000), ("wrong-2", now + 100_000_000)];
+    daemon.post("s", rows.map(|(host, ts)| format!(r#"{{"host":"{host}","ts":{ts},"x":1}}"#)).join("\n"));
+    daemon.await_count("regimed_observations_total", "", 3);
+    assert_eq!(daemon.metrics("regimed_state", "host=").len(), 3);
+}
+
+#[test]
 fn idle_keys_leave_the_metrics_page() {
     let daemon = Daemon::start(&format!("{STREAM}limits = {{ idle = '1m' }}"));
     for (host, second) in [("old", 0), ("new", 100), ("other", 101)] {

@@ -6,7 +6,7 @@
 use hashbrown::HashSet;
 
 use super::write_header;
-use crate::daemon::stream::Stream;
+use crate::daemon::stream::{Stream, is_idle};
 use crate::data::{Key, Time};
 use crate::engine::Summary;
 
@@ -51,7 +51,7 @@ impl Exported {
             let room = stream.config.limits.exported_keys - keys.len();
             let mut all = engine.keys();
             let active =
-                all.by_ref().filter(|(_, series)| series.summary().observations > 0 && !engine.is_idle(series));
+                all.by_ref().filter(|(_, series)| series.summary().observations > 0 && !is_idle(series, engine));
             keys.extend(active.take(room).map(|(key, series)| (key.clone(), series.summary().clone())));
             left_out += all.len();
         });

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use super::{as_object, as_text};
-use crate::daemon::stream::Stream;
+use crate::daemon::stream::{Stream, is_idle};
 use crate::data::{Key, Time};
 use crate::engine::{Engine, Series};
 
@@ -26,7 +26,7 @@ pub enum Status {
 impl Status {
     pub fn of(series: &Series, engine: &Engine) -> Self {
         match series.summary() {
-            _ if engine.is_idle(series) => Self::Idle,
+            _ if is_idle(series, engine) => Self::Idle,
             news if news.in_novel_state => Self::Novel,
             news if news.surprise >= SURPRISING => Self::Surprising,
             news if news.learning || news.observations == 0 => Self::Learning,
@@ -137,7 +137,7 @@ impl Urgency {
     fn of(series: &Series, engine: &Engine) -> Self {
         let news = series.summary();
         Self {
-            is_active: !engine.is_idle(series),
+            is_active: !is_idle(series, engine),
             is_novel: news.in_novel_state,
             surprise: if news.surprise >= SURPRISING { news.surprise as u32 } else { 0 },
             last_change: news.last_change,
