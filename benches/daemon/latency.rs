@@ -9,7 +9,7 @@ use rdkafka::Message;
 use crate::contender::{Contender, consumer};
 use crate::feed::write_row;
 use crate::harness::eventually_equals;
-use crate::setting;
+use crate::{cpu_seconds, setting};
 
 /// The mock searches all of a partition's batches at each fetch. With more partitions, that is what would be measured.
 const PARTITIONS: usize = 4;
@@ -36,6 +36,8 @@ fn measure(contender: &Contender, rate: usize, keys: usize) {
     let untimed = contender.broker.bounds("out", 0).end;
     while consumer.poll(None).unwrap().unwrap().offset() + 1 < untimed {}
 
+    // Long enough for every key to be checkpointed.
+    let (total, cpu_at_start) = ((25 * rate).max(250 * keys), cpu_seconds(contender.pid()));
     let mut delays = std::thread::scope(|scope| {
         let reader = scope.spawn(|| {
             let mut delays = Vec::new();
@@ -46,8 +48,7 @@ fn measure(contender: &Contender, rate: usize, keys: usize) {
             }
             delays
         });
-        // Long enough for every key to be checkpointed.
-        let (started, mut sent, total) = (Instant::now(), keys, (25 * rate).max(250 * keys));
+        let (started, mut sent) = (Instant::now(), keys);
         while sent < total {
             let (due, now) = (keys + (started.elapsed().as_secs_f64() * rate as f64) as usize, Timestamp::now());
             (sent..due).for_each(|number| send(number, now));
@@ -60,7 +61,9 @@ fn measure(contender: &Contender, rate: usize, keys: usize) {
     });
     delays.sort_by(f64::total_cmp);
     let [median, p99] = [50, 99].map(|percent| delays[delays.len() * percent / 100]);
-    println!("  {}: median {median:.1} ms, p99 {p99:.1} ms{}", contender.name, contender.remark());
+    let cost = (cpu_seconds(contender.pid()) - cpu_at_start) * 1e6 / (total - keys) as f64;
+    let (name, remark) = (contender.name, contender.remark());
+    println!("  {name}: median {median:.1} ms, p99 {p99:.1} ms, {cost:.2} µs a message{remark}");
 }
 
 /// The daemon writes it as RFC 3339, and the copy loop in nanoseconds.
