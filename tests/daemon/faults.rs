@@ -1,5 +1,6 @@
 //! Seeded faults, after which the output must be that of an undisturbed run, byte for byte, but for repeats.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use rand::rngs::SmallRng;
@@ -27,13 +28,26 @@ enum Fault {
 
 #[test]
 fn each_kind_of_fault_once() {
-    Trial::new(1).run(6);
+    try_faults(1, 6);
 }
 
 #[test]
 #[ignore = "takes about 15 minutes"]
 fn two_hundred_faults() {
-    Trial::new(std::env::var("SEED").map_or(2, |seed| seed.parse().unwrap())).run(200);
+    try_faults(std::env::var("SEED").map_or(2, |seed| seed.parse().unwrap()), 200);
+}
+
+/// The mock names a group's members after their addresses in its memory, so a newcomer can get the name of one that has
+/// come back. librdkafka then takes itself for the leader of nobody, and crashes. That gets one more try.
+fn try_faults(seed: u64, count: usize) {
+    let mut trial = Trial::new(seed);
+    let Err(panic) = catch_unwind(AssertUnwindSafe(|| trial.run(count))) else { return };
+    if !trial.instances.iter_mut().any(|instance| instance.was_ended_by(Signal::SEGV)) {
+        resume_unwind(panic);
+    }
+    println!("an instance crashed, so the trial starts again");
+    drop(trial);
+    Trial::new(seed).run(count);
 }
 
 /// Two instances with a split stream `s` and a merged stream `m`.
@@ -53,7 +67,7 @@ impl Trial {
         Self { instances, out: broker.tap("out"), broker, random: SmallRng::seed_from_u64(seed), steps: 0 }
     }
 
-    fn run(mut self, count: usize) {
+    fn run(&mut self, count: usize) {
         use Fault::*;
         let mut kinds = [Kill, JoinOrLeave, PausePastTheSession, BrokerDown, RefusedDelivery, ReloadThenKill];
         for number in 0..count {

@@ -1,4 +1,5 @@
 use std::fs::{self, File};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -60,6 +61,10 @@ impl Daemon {
 
     pub fn is_running(&self) -> bool {
         self.process.is_some()
+    }
+
+    pub fn was_ended_by(&mut self, signal: Signal) -> bool {
+        self.process.as_mut().and_then(|process| process.try_wait().unwrap()?.signal()) == Some(signal.as_raw())
     }
 
     pub fn pid(&self) -> Pid {
