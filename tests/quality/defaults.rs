@@ -103,6 +103,64 @@ fn changes_are_announced_soon_and_regimes_keep_their_numbers() {
     }
 }
 
+/// The rows at which changes are announced, after the first 300, in one series for each seed.
+fn changes_in(path: &[usize], seeds: u64, draw: impl Fn(&mut Dice, f64) -> Vec<f64>) -> Vec<usize> {
+    let of_seed = |seed| {
+        let readings = readings(&Dice::new(seed).rows(path, &draw));
+        (300..path.len()).filter(move |&row| readings[row].change.is_some())
+    };
+    (0..seeds).flat_map(of_seed).collect()
+}
+
+#[test]
+fn a_skewed_and_slow_series_seldom_changes() {
+    let families: [Family; 3] = [
+        ("queue", |dice, _| vec![dice.queue(0.8)]),
+        ("latency", |dice, _| vec![(0.7 * dice.wander(0.95)).exp()]),
+        ("daily requests", |dice, _| vec![((TAU * dice.row as f64 / 96.0).sin() + 0.15 * dice.normal()).exp()]),
+    ];
+    for (name, draw) in families {
+        let changes = changes_in(&[0; 10_000], 6, draw).len();
+        assert!(changes <= 120, "{name}: {changes} changes in 60,000 rows");
+    }
+}
+
+#[test]
+fn an_overloaded_queue_is_announced() {
+    let path = [vec![0; 2000], vec![1; 150]].concat();
+    for seed in 0..6 {
+        let readings = readings(&Dice::new(seed).rows(&path, |dice, regime| vec![dice.queue(0.7 + 0.45 * regime)]));
+        assert!(readings[2000..].iter().any(|at| at.change.is_some()), "{seed}");
+    }
+}
+
+#[test]
+fn an_outage_in_a_daily_cycle_is_announced_though_nights_are_as_low() {
+    // It begins at the top of the sixth day.
+    let path = [vec![0; 1512], vec![1; 40]].concat();
+    let changes = changes_in(&path, 6, |dice, outage| {
+        vec![(1.0 - outage) * 20.0 * (1.0 + (TAU * dice.row as f64 / 288.0).sin()) + dice.normal()]
+    });
+    assert!(changes.len() == 6 && changes.iter().all(|row| (1512..1530).contains(row)), "{changes:?}");
+}
+
+#[test]
+fn a_few_zeros_seldom_end_a_time_of_many_errors() {
+    let path: Vec<usize> = (0..6150).map(|row| row / 300 % 2).collect();
+    let changes = changes_in(&path, 6, |dice, regime| vec![dice.hit(0.03 + 0.67 * regime) * dice.count(4.0)]).len();
+    assert!((120..=170).contains(&changes), "{changes} changes for 120");
+}
+
+#[test]
+fn the_floor_between_huge_bursts_is_no_regime_of_its_own() {
+    // The bursts set the scale, so no chart would show the step.
+    let changes = changes_in(&[vec![0; 1500], vec![1; 1500]].concat(), 6, |dice, regime| {
+        let burst = f64::from(regime == 0.0 && dice.row % 100 < 6) * 1e5 * (1.0 + dice.hit(0.5));
+        vec![burst + 100.0 - 30.0 * regime + dice.normal()]
+    });
+    assert!(changes.is_empty(), "{changes:?}");
+}
+
 #[test]
 fn a_regime_that_has_flapped_parts_again() {
     let degraded = |row: usize| (400..700).contains(&row) && row % 20 < 10 || (1500..1700).contains(&row);

@@ -45,6 +45,14 @@ impl Dice {
         self.memory
     }
 
+    /// The length of a queue at this load, after five more arrivals or departures.
+    pub fn queue(&mut self, load: f64) -> f64 {
+        for _ in 0..5 {
+            self.memory = (self.memory + 2.0 * self.hit(load / (1.0 + load)) - 1.0).max(0.0);
+        }
+        self.memory
+    }
+
     pub fn accumulate(&mut self, step: f64) -> f64 {
         self.memory += step;
         self.memory

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Rules;
-use super::contrast::stands_out;
+use super::contrast::{stands_out, steps_out};
 use super::hmm::{Hmm, State};
 use super::standing::{FLICKER_GAP, Standing};
 use crate::regime::method::Stay;
@@ -14,6 +14,8 @@ const ARRIVED: f64 = 0.9;
 const LEFT: f64 = 0.01;
 /// A guest that has not stood out after so many rows is part of its regime.
 const SETTLED_ROWS: u64 = 128;
+/// An excursion needs so many times the contrast of a new regime, since the rows that are kept hold only a few others.
+const EXCURSION: f64 = 2.0;
 
 /// A change that has just been announced.
 pub struct Announcement {
@@ -33,9 +35,15 @@ struct Visit {
     /// The rows from `since` on, and those of them that are the leader's own.
     rows: u64,
     own_rows: u64,
+    /// Found out only once the visit is due.
+    is_excursion: bool,
 }
 
 impl Visit {
+    fn is_novel(&self) -> bool {
+        self.known.is_none() && self.standing.own.is_none()
+    }
+
     /// Whether it has lasted long enough to be judged.
     fn is_due(&self, rules: &Rules) -> bool {
         let Self { standing, known, rows, own_rows, .. } = self;
@@ -98,8 +106,17 @@ impl Announcer {
     #[inline]
     pub fn review(&mut self, hmm: &mut Hmm, rows: Rows, rules: &Rules, values: &mut Vec<f64>) -> Option<Announcement> {
         let leader = hmm.leader();
-        let visit = self.visit(hmm, leader, rows).filter(|visit| visit.is_due(rules))?;
+        let mut visit = self.visit(hmm, leader, rows).filter(|visit| visit.is_due(rules))?;
         let old_state = self.spokesman(hmm, leader);
+        visit.is_excursion = hmm.is_excursion(leader, self.home, rows, rules);
+        if visit.known.is_some() && visit.is_excursion {
+            // From the next row on it is judged as a guest.
+            hmm.states[leader].standing.regime = Some(self.home);
+            return None;
+        }
+        if visit.known.is_some() && visit.rows < rules.strictness.birth_rows && hmm.is_lull(leader, old_state) {
+            return None;
+        }
         if is_large(&hmm.states[old_state], &hmm.states[leader], rules.min_change)
             && (visit.standing.proven || self.looks_different(&visit, hmm, rows, rules, values))
         {
@@ -133,7 +150,14 @@ impl Announcer {
         }
         let known = standing.regime.filter(|&regime| regime != self.home);
         let since = known.and(self.away).unwrap_or(entered).max(self.announced().since + 1).min(rows.end() - 1);
-        Some(Visit { standing, known, since, rows: rows.end() - since, own_rows: rows.end() - entered })
+        Some(Visit {
+            standing,
+            known,
+            since,
+            rows: rows.end() - since,
+            own_rows: rows.end() - entered,
+            is_excursion: false,
+        })
     }
 
     fn looks_different(&self, visit: &Visit, hmm: &Hmm, rows: Rows, rules: &Rules, values: &mut Vec<f64>) -> bool {
@@ -144,6 +168,9 @@ impl Announcer {
             && visit.since - present.since < FLICKER_GAP * rules.min_stay;
         if visit.known.is_some() && visit.rows >= rules.longest_wait() {
             return true;
+        } else if visit.is_excursion {
+            // It must outdo the earlier ones, whether they were announced or not.
+            past = rows.between(rows.start, visit.since);
         } else if is_flapping {
             // The last brief visit is then part of the past, and this one must outdo it.
             past = rows.between(previous.since, visit.since);
@@ -164,7 +191,9 @@ impl Announcer {
         let is_trusted = visit.known.is_some() && !(visit.standing.flickers && visit.standing.is_founder());
         let times = if is_trusted { strictness.known_contrast } else { strictness.new_contrast };
         let times = times * (1.0 + strictness.short_past / past.len() as f64);
-        stands_out(past, rows.from(visit.since), &hmm.columns, times, values)
+        let run_times = if visit.is_excursion { EXCURSION * times } else { times };
+        stands_out(past, rows.from(visit.since), &hmm.columns, run_times, values)
+            || (visit.is_novel() && steps_out(past, rows, visit.since, &hmm.columns, times, values))
     }
 
     fn announce(
@@ -190,7 +219,7 @@ impl Announcer {
         self.stays.push(stay);
         let old = self.stays.iter().rposition(|old| old.since + (RING_ROWS as u64) < stay.since).unwrap_or(0);
         self.stays.drain(..old.min(self.stays.len() - 2));
-        Some(Announcement { state, old_state, stay, novel: visit.known.is_none() && visit.standing.own.is_none() })
+        Some(Announcement { state, old_state, stay, novel: visit.is_novel() })
     }
 
     /// The state that best describes the announced regime.

@@ -43,10 +43,16 @@ impl Column {
         self.range > 0.0
     }
 
+    /// The least difference that a chart of the recent rows would show.
+    #[inline]
+    pub fn visible(&self) -> f64 {
+        VISIBLE * self.range
+    }
+
     /// The variance below which differences mean nothing.
     #[inline]
     pub fn floor(&self) -> f64 {
-        (ROUNDING_SPREAD * self.step).max(VISIBLE * self.range).max(LEAST_SPREAD).powi(2)
+        (ROUNDING_SPREAD * self.step).max(self.visible()).max(LEAST_SPREAD).powi(2)
     }
 
     /// The last value that was present, if any.

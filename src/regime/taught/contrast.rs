@@ -16,6 +16,10 @@ const LONGEST_STRETCH: usize = 64;
 const SPIKE: f64 = 1.5;
 /// How much an excursion the other way counts.
 const OPPOSITE: f64 = 0.5;
+/// A step is measured between so many rows on each side, which are too few for a cycle to move far.
+const STEP_ROWS: usize = 4;
+/// A shorter past has not shown what steps it takes.
+const LEAST_STEPS: usize = 64;
 
 #[derive(Clone, Copy)]
 enum Aspect {
@@ -54,14 +58,39 @@ pub fn stands_out(past: Rows, run: Rows, columns: &[Column], times: f64, values:
                 return false;
             }
             let (usual, latest) = centres(aspect, values, split);
-            latest != usual && times * reach(&mut values[..split], usual, latest, run_length) < 1.0
+            let least = if let Aspect::Level = aspect { column.visible() } else { 0.0 };
+            (latest - usual).abs() > least && times * reach(&mut values[..split], usual, latest, run_length) < 1.0
         })
     })
 }
 
+/// Whether some column steps `times` as far at the row `since` as anywhere in `past`. That shows an outage in a daily
+/// cycle, whose level is no lower than any night's.
+pub fn steps_out(past: Rows, rows: Rows, since: u64, columns: &[Column], times: f64, values: &mut Vec<f64>) -> bool {
+    let sides = [since.saturating_sub(STEP_ROWS as u64), since].map(|at| rows.between(at, at + STEP_ROWS as u64));
+    awake(columns).any(|(index, column)| {
+        let [before, after] = sides.map(|side| {
+            values.clear();
+            values.extend(side.column(index));
+            (values.len() == STEP_ROWS).then(|| median(values))
+        });
+        let bar = before.zip(after).map_or(0.0, |(before, after)| (after - before).abs() / times);
+        if bar * bar <= column.floor() {
+            return false;
+        }
+        values.clear();
+        values.extend(past.column(index));
+        let step = |both: &[f64]| (mean(&both[STEP_ROWS..]) - mean(&both[..STEP_ROWS])).abs();
+        values.len() >= LEAST_STEPS && values.windows(2 * STEP_ROWS).all(|both| step(both) < bar)
+    })
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
 /// The centres of the values before `split`, which keep their order, and of those after.
 fn centres(aspect: Aspect, values: &mut Vec<f64>, split: usize) -> (f64, f64) {
-    let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
     let Aspect::Level = aspect else { return (mean(&values[..split]), mean(&values[split..])) };
     let run = &mut values[split..];
     run.sort_unstable_by(f64::total_cmp);

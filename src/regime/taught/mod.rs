@@ -2,7 +2,7 @@
 //!
 //! It is an online HMM filter that starts from one state. `candidates` for a new state compete in the `filter` and are
 //! given `birth`; a periodic `refit` may `split` and `merge` states; and the `announcer` turns moves of the belief into
-//! changes of regime, if they show enough `contrast`.
+//! changes of regime, if they show enough `contrast` and are more than an `excursion`.
 
 mod announcer;
 mod birth;
@@ -10,6 +10,7 @@ mod candidates;
 mod column;
 mod contrast;
 mod evidence;
+mod excursion;
 mod filter;
 mod hindsight;
 mod hmm;

@@ -24,6 +24,8 @@ pub struct Strictness {
     pub known_contrast: f64,
     /// A past of only so many rows has shown about half of what it can do.
     pub short_past: f64,
+    /// Whether the rows are overlapping windows, in which every state wanders and no change is abrupt.
+    pub rows_overlap: bool,
 }
 
 impl Strictness {
@@ -38,6 +40,7 @@ impl Strictness {
             new_contrast: 2.5,
             known_contrast: 1.1,
             short_past: 8.0,
+            rows_overlap: false,
         };
         match sensitivity {
             Sensitivity::Low => Self {
@@ -90,6 +93,7 @@ impl Strictness {
             new_contrast: 0.6 * self.new_contrast,
             known_contrast: 0.6 * self.new_contrast,
             short_past: 4.0 * self.short_past,
+            rows_overlap: true,
         }
     }
 }
@@ -106,7 +110,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// After so many rows a return to a known regime is announced, however it looks.
+    /// After so many rows a return to a known regime is announced, even if it does not stand out.
     pub fn longest_wait(&self) -> u64 {
         2 * self.min_stay
     }
