@@ -204,6 +204,20 @@ fn a_broker_that_is_away_stops_nothing_else_and_does_not_hold_up_a_stop() {
 }
 
 #[test]
+fn a_stream_can_be_added_while_the_instance_is_out_of_its_group() {
+    let topics = ["in", "late", "out", "regimed.s.changelog", "regimed.t.changelog"];
+    let broker = Broker::with_topics(&topics.map(|topic| (topic, 1)));
+    let (daemon, out) = (Daemon::start(&(broker.table() + STREAM)), broker.tap("out"));
+    daemon.await_count("regimed_units", "", 1);
+    broker.mock.broker_down(1).unwrap();
+    daemon.await_log("lost=true");
+    broker.mock.broker_up(1).unwrap();
+    daemon.reload(&[&broker.table(), STREAM, &STREAM.replace("'s'", "'t'").replace("'in'", "'late'")].concat());
+    ["in", "late"].iter().for_each(|topic| broker.send_rows(topic, ONE, 0..20, |_, _| 0));
+    out.await_exactly(&(&ONE.records("s", 0..20) | &ONE.records("t", 0..20)));
+}
+
+#[test]
 fn a_reload_keeps_keys_unless_their_meaning_changes() {
     let broker = Broker::with_partitions(1);
     let config = broker.quick_table() + STREAM;

@@ -23,12 +23,15 @@ pub fn run(cluster: &Cluster, wirings: &Mutex<Vec<Wiring>>, workers: &Arc<Worker
     // librdkafka's own timer commits, since it knows not to in the middle of a rebalance.
     let settings =
         [("enable.auto.commit", "true"), ("auto.commit.interval.ms", "1000"), ("auto.offset.reset", "latest")];
-    let context = Member { errors: cluster.errors.clone(), holdings: Mutex::default() };
-    let consumer: BaseConsumer<Member> = cluster.client(&settings, context)?;
-    let outcome = take_part(&consumer, cluster, wirings, workers, control);
-    consumer.context().holdings.lock().unwrap().end_jobs(&consumer, GRACE, |_| true);
-    leave(consumer);
-    outcome
+    while !control.stopping() {
+        let context = Member { errors: cluster.errors.clone(), holdings: Mutex::default() };
+        let consumer: BaseConsumer<Member> = cluster.client(&settings, context)?;
+        let outcome = take_part(&consumer, cluster, wirings, workers, control);
+        consumer.context().holdings.lock().unwrap().end_jobs(&consumer, GRACE, |_| true);
+        leave(consumer);
+        outcome?;
+    }
+    Ok(())
 }
 
 /// Closing a consumer waits for a broker that may be away, so it is done on a thread that can be left behind.
@@ -37,6 +40,7 @@ fn leave(consumer: BaseConsumer<Member>) {
     drop_within(consumer, LEAVE_TIMEOUT);
 }
 
+/// Returns when it is asked to stop, or needs a new consumer.
 fn take_part(
     consumer: &BaseConsumer<Member>,
     cluster: &Cluster,
@@ -49,6 +53,10 @@ fn take_part(
         let wirings = wirings.lock().unwrap().clone();
         let topics: BTreeSet<String> = wirings.iter().flat_map(Job::topics).map(str::to_owned).collect();
         if topics != subscribed {
+            // librdkafka aborts if the subscription changes while a consumer is finding its way back into the group.
+            if !subscribed.is_empty() && consumer.context().holdings.lock().unwrap().assigned.is_empty() {
+                return Ok(());
+            }
             match topics.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
                 [] => consumer.unsubscribe(),
                 topics => consumer.subscribe(topics)?,
