@@ -18,7 +18,7 @@ pub const FETCH_QUEUE_BYTES: usize = 16 << 20;
 pub const SEND_QUEUE_BYTES: usize = 64 << 20;
 
 /// Settings that `kafka.client` may replace.
-const DEFAULTS: [(&str, &str); 9] = [
+const DEFAULTS: [(&str, &str); 10] = [
     ("client.id", "regimed"),
     // The same partition for a key as Java clients choose.
     ("partitioner", "murmur2_random"),
@@ -31,6 +31,8 @@ const DEFAULTS: [(&str, &str); 9] = [
     ("queued.min.messages", "10000"),
     ("queued.max.messages.kbytes", "4096"),
     ("queue.buffering.max.kbytes", "16384"),
+    // More would leave the processor's cache before they are sent.
+    ("queue.buffering.max.messages", "6000"),
 ];
 
 /// Defaults that librdkafka refuses under `group.protocol=consumer`.
