@@ -96,8 +96,8 @@ impl Daemon {
         let started = Instant::now();
         self.signal(Signal::TERM);
         let status = eventually(|| self.process.as_mut().unwrap().try_wait().unwrap().ok_or("it runs on".into()));
-        self.process = None;
         assert!(status.success(), "{status}");
+        self.process = None;
         started.elapsed()
     }
 
