@@ -31,7 +31,8 @@ fn main() {
 
     for model_rate in [16_000, 8000] {
         scratch.succeeds(&format!("fit classifier train -o words.json --states 8 --components 8 --rate {model_rate}"));
-        let settings = Settings::load(Options { model: Some(scratch.path("words.json")), ..Options::default() });
+        let settings =
+            Settings::new(Options::default(), Some(regimed::model::read_model(&scratch.path("words.json")).unwrap()));
         let layout = Layout { format: Some(Format::PcmS16le), rate: Some(RATE), ..Layout::default() };
         let plan = Plan { layout, settings: settings.unwrap(), ..Plan::default() };
         for milliseconds in [20, 100] {

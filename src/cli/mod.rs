@@ -1,5 +1,6 @@
 //! The command line: each command parses, calls the library and prints.
 
+mod choices;
 mod completions;
 mod detect;
 mod exit;

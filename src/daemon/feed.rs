@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
+use regimed_engine::stored::Section;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
-use crate::data::{Body, Key, Record, Time};
-use crate::format::RecordWriter;
+use regimed_data::{Body, Key, Record, Time};
+use regimed_formats::RecordWriter;
 
 /// About a thousand records. The oldest make room.
 const FEED_BYTES: usize = 400 << 10;
@@ -14,7 +14,14 @@ const FEED_BYTES: usize = 400 << 10;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Feed {
     events: VecDeque<Event>,
-    bytes: usize,
+    /// The length of their records, once it has been counted.
+    #[serde(skip)]
+    bytes: Option<usize>,
+}
+
+impl Section for Feed {
+    const TAG: &str = "recent";
+    const SCHEMAS: &[&str] = &[include_str!("../../schemas/recent.1.json")];
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,7 +29,7 @@ pub struct Event {
     pub key: Key,
     pub time: Option<Time>,
     /// Exactly as it is published.
-    pub record: Box<RawValue>,
+    pub record: String,
 }
 
 impl Feed {
@@ -35,12 +42,13 @@ impl Feed {
         let mut json = Vec::new();
         RecordWriter::default().write(record, &mut json);
         let (key, time) = (record.key.clone(), record.time);
-        self.events.push_back(Event { key, time, record: serde_json::from_slice(&json).expect("records are JSON") });
-        self.bytes += json.len();
-        while self.bytes > FEED_BYTES
+        let bytes = self.bytes.get_or_insert_with(|| self.events.iter().map(|event| event.record.len()).sum());
+        *bytes += json.len();
+        self.events.push_back(Event { key, time, record: String::from_utf8(json).expect("records are JSON") });
+        while *bytes > FEED_BYTES
             && let Some(oldest) = self.events.pop_front()
         {
-            self.bytes -= oldest.record.get().len();
+            *bytes -= oldest.record.len();
         }
     }
 
@@ -48,4 +56,9 @@ impl Feed {
     pub fn events(&self) -> impl Iterator<Item = &Event> {
         self.events.iter()
     }
+}
+
+#[test]
+fn what_is_stored_has_its_version() {
+    regimed_engine::stored::SchemaTest::default().assert_current::<Feed>();
 }

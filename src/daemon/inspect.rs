@@ -2,6 +2,8 @@
 
 use anyhow::{Context, Result};
 
+use regimed_engine::Series;
+
 use super::config::{Config, Source, StreamConfig};
 use super::http::BODY_BYTES_IN_HAND;
 use super::kafka::{Cluster, FETCH_QUEUE_BYTES, MERGE_WINDOW_BYTES, SEND_QUEUE_BYTES, Topics};
@@ -35,7 +37,7 @@ impl Memory {
     pub fn of(stream: &StreamConfig, partitions: Option<i32>) -> Self {
         let limits = &stream.limits;
         let keys_of = |columns| {
-            let key = stream.plan.settings.bytes_per_key(columns) + KEY_OVERHEAD + columns * COLUMN_OVERHEAD;
+            let key = Series::most_bytes(&stream.plan.settings, columns) + KEY_OVERHEAD + columns * COLUMN_OVERHEAD;
             (key as u64).saturating_mul(limits.keys as u64)
         };
         let queues = partitions.unwrap_or(Self::ASSUMED_PARTITIONS) as usize * FETCH_QUEUE_BYTES;

@@ -1,7 +1,7 @@
 //! The daemon: configuration, sources, sinks, checkpoints, metrics and HTTP.
 //!
 //! Whatever cannot be repeated happens before a log. Behind each log is one *unit* on a thread of its own, which feeds
-//! an [`Engine`](crate::engine::Engine), publishes its records and checkpoints it. The log is a Kafka partition or a
+//! an [`Engine`](regimed_engine::Engine), publishes its records and checkpoints it. The log is a Kafka partition or a
 //! local journal. Only the HTTP server is asynchronous.
 
 pub mod config;
@@ -31,11 +31,11 @@ use tokio::sync::Semaphore;
 
 pub use inspect::{Findings, Memory, connect};
 
-use crate::data::counted;
 use config::{Config, Secret, StreamConfig};
 use kafka::{Cluster, Kafka, Publisher};
 use local::StateFolder;
 use metrics::Metrics;
+use regimed_data::counted;
 use stream::Stream;
 use task::{GRACE, Task, Workers, drop_within};
 

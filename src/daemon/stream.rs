@@ -14,8 +14,8 @@ use super::local::Journal;
 use super::metrics::Counters;
 use super::roster::Roster;
 use super::task::Control;
-use crate::data::{Key, Time};
-use crate::engine::{Engine, Series};
+use regimed_data::{Key, Time};
+use regimed_engine::{Engine, Series};
 
 pub struct Stream {
     pub config: StreamConfig,

@@ -1,10 +1,11 @@
-//! The version of all that the daemon stores: manifests, marks, journal headers and journal entries.
+//! The format of manifests, marks, journal headers and journal entries. These are the same in formats 1 and 2.
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-const FORMAT: u8 = 1;
+/// An earlier release refuses it, and so never takes over what this one wrote.
+const FORMAT: u8 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -37,6 +38,9 @@ pub fn entry_body(entry: &[u8]) -> Result<&[u8]> {
 }
 
 fn ensure_known(format: u64) -> Result<()> {
-    ensure!(format == u64::from(FORMAT), "it has format {format}, and this version of regimed reads format {FORMAT}");
+    ensure!(
+        (1..=FORMAT.into()).contains(&format),
+        "it has format {format}, and this release reads formats 1 to {FORMAT}"
+    );
     Ok(())
 }

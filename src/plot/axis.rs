@@ -3,7 +3,7 @@
 use jiff::ToSpan;
 use jiff::tz::Offset;
 
-use crate::data::Time;
+use regimed_data::Time;
 
 /// Steps of up to two weeks are in seconds. Longer ones follow the calendar.
 const CLOCK_STEPS: [i64; 17] = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200];

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::axis::{number_ticks, time_ticks};
 use super::timeline::{Mark, Timeline};
 use super::{LEFT, RIGHT_MARGIN, colour, label, px, text_width};
-use crate::data::{Time, counted};
+use regimed_data::{Time, counted};
 
 /// The most panels on a page, over all its charts.
 const MAX_PANELS: usize = 8;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::data::{Body, Change, Record, Time};
+use regimed_data::{Body, Change, Record, Time};
 
 const MAX_BUCKETS: usize = 1400;
 

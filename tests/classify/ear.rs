@@ -4,24 +4,24 @@ use std::f64::consts::TAU;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use regimed::data::{Encoding, Sound};
-use regimed::features::sound::{Ear, Plans, Spectrum, describe};
+use regimed::data::{SampleType, Sound};
+use regimed::features::sound::{AudioFrontEnd, AudioWorkspace, Spectrum, describe};
 use regimed::format::read_wav;
 use waveadapter::SampleFormat;
 
 use crate::made_up::{Maker, pcm, wav};
 
-/// The spectra at 8 kHz of these pieces of one recording. The ear is stored and restored between them.
+/// The spectra at 8 kHz of these pieces of one recording. The front_end is stored and restored between them.
 fn listen<'a>(pieces: impl IntoIterator<Item = &'a [u8]>, rate: u32) -> Vec<Spectrum> {
-    let (mut ear, mut plans, mut spectra) = (Ear::new(8000), Plans::default(), Vec::new());
+    let (mut front_end, mut workspace, mut spectra) = (AudioFrontEnd::new(8000), AudioWorkspace::default(), Vec::new());
     for bytes in pieces {
-        ear.hear(Sound { rate, encoding: Encoding::I16, bytes }, &mut plans, &mut spectra);
-        ear = postcard::from_bytes(&postcard::to_stdvec(&ear).unwrap()).unwrap();
-        // Another feed uses the same plans in between.
-        let other = Sound { rate, encoding: Encoding::I16, bytes: &[7; 4000] };
-        Ear::new(8000).hear(other, &mut plans, &mut Vec::new());
+        front_end.push(Sound { rate, encoding: SampleType::I16, bytes }, &mut workspace, &mut spectra);
+        front_end = postcard::from_bytes(&postcard::to_stdvec(&front_end).unwrap()).unwrap();
+        // Another feed uses the same workspace in between.
+        let other = Sound { rate, encoding: SampleType::I16, bytes: &[7; 4000] };
+        AudioFrontEnd::new(8000).push(other, &mut workspace, &mut Vec::new());
     }
-    ear.finish(&mut plans, &mut spectra);
+    front_end.finish(&mut workspace, &mut spectra);
     spectra
 }
 

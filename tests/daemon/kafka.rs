@@ -284,8 +284,8 @@ fn a_damaged_or_unknown_checkpoint_is_reported_and_left_alone() {
     let end = broker.bounds(CHANGELOG, 0).end;
     daemon.launch();
     daemon.await_trouble("fails its checksum");
-    put(manifest.key(), br#"{"format":2}"#);
-    daemon.await_trouble("has format 2");
+    put(manifest.key(), br#"{"format":99}"#);
+    daemon.await_trouble("has format 99");
     assert_eq!(broker.bounds(CHANGELOG, 0).end, end + 1, "the daemon wrote nothing");
 
     put(chunk.key(), chunk.payload().unwrap());

@@ -233,6 +233,6 @@ proptest! {
         let (mut bytes, mut buffer) = (Vec::new(), ObservationBuffer::default());
         row.write(&mut bytes);
         prop_assert_eq!(buffer.read(&mut &bytes[..]).unwrap(), row);
-        prop_assert_eq!(Time(time).to_string().parse(), Ok(Time(time)));
+        prop_assert_eq!(Time(time).to_string().parse::<Time>().unwrap(), Time(time));
     }
 }

@@ -119,7 +119,10 @@ fn keys_whose_labels_run_together_stay_apart() {
 
 #[test]
 fn at_the_limit_only_an_idle_key_makes_room() {
-    let mut engine = engine(r#"key = ["k"]"#, Limits { keys: 2, columns: 1, idle: SignedDuration::from_secs(100) });
+    let mut engine = engine(
+        r#"key = ["k"]"#,
+        Limits { keys: 2, columns: 1, idle: SignedDuration::from_secs(100), ..Limits::default() },
+    );
     let mut send =
         |key: &str, second: i64| observed(&mut engine, &format!(r#"{{"k":"{key}","ts":{second},"x":1}}"#)).len();
     assert_eq!([send("a", 0), send("b", 1), send("c", 2), send("c", FUTURE), send("a", 3)], [1, 1, 0, 0, 1]);
@@ -209,7 +212,8 @@ proptest! {
             }
         };
         observe(&mut engine, 400);
-        let (expected, mut found, mut piece, mut pieces) = (snapshot(&engine), engine.begin_snapshot(), Vec::new(), 0);
+        let (expected, mut found, mut piece, mut pieces) = (snapshot(&engine), regimed_engine::stored::header(), Vec::new(), 0);
+        engine.begin_snapshot(&mut found);
         while { observe(&mut engine, rows_a_piece); engine.continue_snapshot(&mut piece) } {
             found.extend_from_slice(&piece);
             pieces += 1;

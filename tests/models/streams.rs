@@ -1,7 +1,9 @@
 //! Models as the detectors of streams: the settings `model`, `refit` and `states`.
 
 use regimed::data::Stamp;
+use regimed::engine::Plan;
 use regimed::regime::{Detector, Options, Settings, Workspace};
+use regimed_engine::stored::StoredPlan;
 use serde_json::{Value, json};
 
 use crate::taggers::conll;
@@ -107,9 +109,11 @@ fn a_restored_detector_carries_on_exactly() {
     scratch.write("model.json", two_levels().to_string());
     let given = Options { model: Some(scratch.path("model.json")), refit: true, ..Options::default() };
     for options in [given, Options { states: Some(3), ..Options::default() }] {
-        let (settings, columns) = (Settings::load(options).unwrap(), ["x".to_owned()]);
-        let restored_settings: Settings = serde_json::from_str(&serde_json::to_string(&settings).unwrap()).unwrap();
-        assert!(restored_settings.can_continue(&settings));
+        let model = options.model.as_deref().map(|path| regimed::model::read_model(path).unwrap());
+        let (settings, columns) = (Settings::new(options, model).unwrap(), ["x".to_owned()]);
+        let plan = Plan { settings: settings.clone(), ..Plan::default() };
+        let restored_settings = StoredPlan::from(&plan).into_plan(&Plan::default()).unwrap().settings;
+        assert_eq!(restored_settings, settings);
         let (mut steady, mut restored) = (Detector::new(&settings, &columns), Detector::new(&settings, &columns));
         let (mut one, mut other) = (Workspace::default(), Workspace::default());
         for value in noisy(&[1.0, 9.0, 4.0, 1.0], 150, 1) {

@@ -7,7 +7,9 @@ use serde_json::json;
 use crate::{Scratch, assert_all_close, assert_close, field, numbers, table};
 
 fn stationary(scratch: &Scratch) -> Vec<f64> {
-    let Model::Hmm(hmm) = Model::read(&scratch.path("model.json")).unwrap() else { panic!("not an HMM") };
+    let Model::Hmm(hmm) = regimed::model::read_model(&scratch.path("model.json")).unwrap() else {
+        panic!("not an HMM")
+    };
     hmm.stationary()
 }
 

@@ -51,7 +51,7 @@ fn wild_series() -> impl Strategy<Value = Rows> {
 
 fn windows() -> impl Strategy<Value = Settings> {
     prop::option::weighted(0.3, 3..20u32)
-        .prop_map(|window| Settings::load(Options { window, ..Options::default() }).unwrap())
+        .prop_map(|window| Settings::new(Options { window, ..Options::default() }, None).unwrap())
 }
 
 fn stamp(row: usize) -> Stamp {
@@ -133,7 +133,7 @@ proptest! {
             detector.observe(&settings, &columns, stamp, row, &mut workspace).clone()
         };
         assert_well_formed(&stamps.iter().zip(&rows).map(observe).collect::<Vec<_>>());
-        let portrait = detector.portrait(&settings, &columns);
+        let portrait = detector.history(&settings, &columns);
         prop_assert!(portrait.regimes.is_sorted_by(|a, b| a.state < b.state));
 
         let mut relabelled = Vec::new();

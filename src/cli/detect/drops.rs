@@ -4,7 +4,7 @@ use anyhow::{bail, ensure};
 
 use super::feed::{Batch, NO_LINE};
 use super::shard::Output;
-use crate::data::{DropCounts, DropReason};
+use regimed_data::{DropCounts, DropReason};
 
 /// Input of which so many rows are all unusable is not read to its end.
 const HOPELESS_ROWS: u64 = 10_000;

@@ -6,8 +6,8 @@ use crossbeam_channel::Sender;
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexSet;
 
-use crate::data::{DropReason, Observation, Observations};
-use crate::format::Refusal;
+use regimed_data::{DropReason, Observation, Observations};
+use regimed_formats::Refusal;
 
 /// The line of a row that does not come from a file.
 pub const NO_LINE: u64 = 0;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::labels::Labelled;
-use crate::data::{Body, Change, Key, Record, Time};
-use crate::features::{Counter, Counting};
-use crate::model::{Covariance, Moments};
 use crate::plot::Timeline;
-use crate::regime::Settings;
+use regimed_data::{Body, Change, Key, Record, Time};
+use regimed_engine::Settings;
+use regimed_engine::{Counter, Counting};
+use regimed_models::model::{Covariance, Moments};
 
 /// A change is announced some rows after it began. So many rows wait, to be credited to the right regime.
 const WAITING_ROWS: usize = 64;
@@ -60,7 +60,7 @@ impl History {
             changes: Vec::new(),
             sequences: Vec::new(),
             timeline: plots.then(|| Timeline::new(first.columns)),
-            counters: first.columns.iter().map(|name| (settings.counting(name), Counter::default())).collect(),
+            counters: first.columns.iter().map(|name| (Counting::of(settings, name), Counter::default())).collect(),
             is_timed: first.time.is_some(),
             state: 0,
             credited: 0,

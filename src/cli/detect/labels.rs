@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use super::history::History;
 use super::report::clock;
 use crate::cli::table::table;
-use crate::data::{Body, Key, Record, Time, counted};
-use crate::features::sound::FRAMES_A_SECOND;
-use crate::regime::Classifying;
+use regimed_data::{Body, Key, Record, Time, counted};
+use regimed_engine::ClassifierSettings;
+use regimed_models::features::sound::FRAMES_A_SECOND;
 
 pub struct Labelled {
     time: Option<Time>,
@@ -25,7 +25,7 @@ impl Labelled {
     }
 }
 
-pub fn write(histories: &[History], classifying: &Classifying, out: &mut impl Write) -> io::Result<()> {
+pub fn write(histories: &[History], classifying: &ClassifierSettings, out: &mut impl Write) -> io::Result<()> {
     let place = |index: u64| match classifying.rate() {
         Some(_) => format!("{:.2} s", index as f64 / f64::from(FRAMES_A_SECOND)),
         None => format!("row {index}"),

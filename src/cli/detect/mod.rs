@@ -5,6 +5,7 @@
 
 mod drops;
 mod feed;
+mod flags;
 mod history;
 mod labels;
 mod picture;
@@ -21,9 +22,8 @@ use anyhow::Context;
 use jiff::SignedDuration;
 
 use super::output;
-use crate::data::duration;
-use crate::format::Layout;
-use crate::regime::Options;
+use flags::{DetectorFlags, LayoutFlags};
+use regimed_data::duration;
 use shard::{Emit, Wanted};
 
 const EXAMPLES: &str = "\
@@ -62,15 +62,15 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, requires = "config", conflicts_with = "file")]
     since: Option<SignedDuration>,
     #[command(flatten)]
-    layout: Layout,
+    layout: LayoutFlags,
     #[command(flatten)]
-    detector: Options,
+    detector: DetectorFlags,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let stream = plan::configured_stream(&args)?;
     let mut plan = plan::plan(&args, stream.as_ref())?;
-    let is_classifier = plan.settings.classifying().is_some();
+    let is_classifier = plan.settings.classifier().is_some();
     anyhow::ensure!(!is_classifier || args.plot.is_none(), "--plot draws regimes, and the model is a classifier");
     match args.emit {
         Some(Emit::Classes) if !is_classifier => anyhow::bail!("--emit classes needs a classifier as --model"),
@@ -91,7 +91,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         (None, None) => unreachable!("clap requires one of them"),
     };
     let source = source.context(name.clone())?;
-    plan.check_counters().map_err(anyhow::Error::msg)?;
+    plan.check_counters()?;
     let wanted = Wanted { records: args.emit, plot: args.plot.is_some() };
     let histories = pipeline::run(source, &plan, wanted, args.sort).context(name.clone())?;
     if let Some(path) = &args.plot {

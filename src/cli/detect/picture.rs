@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::Context;
 
 use super::history::History;
-use crate::data::Key;
 use crate::plot;
+use regimed_data::Key;
 
 const MAX_CHARTS: usize = 6;
 /// Timelines are kept for the first keys, up to about this many columns in all. Each takes some 100 KB.

@@ -11,7 +11,7 @@ use super::feed::{Batch, Feed};
 use super::history::History;
 use super::shard::{Output, Shard, Wanted};
 use super::source::Source;
-use crate::engine::Plan;
+use regimed_engine::Plan;
 
 /// More shards than this would wait for the one thread that reads.
 const MAX_SHARDS: usize = 8;

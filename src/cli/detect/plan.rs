@@ -1,14 +1,13 @@
 //! What a backtest runs under: its flags, on top of a configured stream if it names one.
 
 use anyhow::{Context, Result, bail};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 use super::Args;
 use crate::cli::exit::BadConfiguration;
 use crate::daemon::config::{Config, StreamConfig};
-use crate::engine::Plan;
-use crate::regime::Settings;
+use crate::model_file::read_model;
+use regimed_engine::Plan;
+use regimed_engine::{Options, Settings};
 
 /// The stream that `--config` and `--stream` name. A file's only stream needs no name.
 pub fn configured_stream(args: &Args) -> Result<Option<StreamConfig>> {
@@ -27,29 +26,20 @@ pub fn configured_stream(args: &Args) -> Result<Option<StreamConfig>> {
 
 pub fn plan(args: &Args, stream: Option<&StreamConfig>) -> Result<Plan> {
     let (mut plan, detector) = match stream {
-        Some(stream) => (stream.plan.clone(), overridden(&stream.detector, &args.detector)?),
+        Some(stream) => (stream.plan.clone(), stream.detector.clone()),
         None => {
-            (Plan { stream: args.stream.clone().unwrap_or("default".into()), ..Plan::default() }, args.detector.clone())
+            (Plan { stream: args.stream.clone().unwrap_or("default".into()), ..Plan::default() }, Options::default())
         }
     };
     if args.detector.model.is_some() {
         // The flag overrides the stream's columns with the model's.
         plan.layout.columns.clear();
     }
-    plan.layout = overridden(&plan.layout, &args.layout)?;
-    plan.settings = Settings::load(detector)?;
+    plan.layout = args.layout.clone().over(plan.layout);
+    let detector = args.detector.clone().over(detector);
+    let model = detector.model.as_deref().map(read_model).transpose()?;
+    plan.settings = Settings::new(detector, model)?;
     plan.hindsight = args.hindsight;
-    plan.check().map_err(anyhow::Error::msg)?;
+    plan.check()?;
     Ok(plan)
-}
-
-/// `base` with each field that is not at its default in `flags`.
-fn overridden<T: Default + Serialize + DeserializeOwned>(base: &T, flags: &T) -> Result<T> {
-    let (mut merged, defaults) = (serde_json::to_value(base)?, serde_json::to_value(T::default())?);
-    for (name, value) in serde_json::to_value(flags)?.as_object().into_iter().flatten() {
-        if *value != defaults[name] {
-            merged[name] = value.clone();
-        }
-    }
-    Ok(serde_json::from_value(merged)?)
 }

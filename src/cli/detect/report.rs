@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use super::history::{Announcement, History};
 use crate::cli::table::table;
-use crate::data::{Key, Time, counted, plus_minus, spanned};
-use crate::regime::Settings;
+use regimed_data::{Key, Time, counted, plus_minus, spanned};
+use regimed_engine::Settings;
 
 /// The table of regimes shows so many columns: those that explain the most change.
 const MAX_COLUMNS: usize = 5;
@@ -14,7 +14,7 @@ const MAX_STEADY_KEYS: usize = 20;
 const SECONDS_PER_DAY: f64 = 86_400.0;
 
 pub fn write(histories: &[History], settings: &Settings, out: &mut impl Write) -> io::Result<()> {
-    if let Some(classifying) = settings.classifying() {
+    if let Some(classifying) = settings.classifier() {
         return super::labels::write(histories, classifying, out);
     }
     let is_shown = |history: &&History| histories.len() <= MAX_STEADY_KEYS || !history.changes.is_empty();

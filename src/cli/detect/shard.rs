@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::feed::{Batch, RowSource};
 use super::history::History;
 use super::picture;
-use crate::data::{Body, DropReason, Record};
-use crate::engine::{Engine, Plan, ROWS_AHEAD};
-use crate::format::RecordWriter;
-use crate::regime::Settings;
+use regimed_data::{Body, DropReason, Record};
+use regimed_engine::Settings;
+use regimed_engine::{Engine, Plan, ROWS_AHEAD};
+use regimed_formats::RecordWriter;
 
 /// The types of record to print.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

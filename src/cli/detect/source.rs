@@ -10,9 +10,9 @@ use jiff::SignedDuration;
 use super::feed::{Feed, NO_LINE};
 use crate::daemon::config::{self, StreamConfig};
 use crate::daemon::prometheus::Pager;
-use crate::data::Stamp;
-use crate::engine::Plan;
-use crate::format::{FileReader, Input};
+use regimed_data::Stamp;
+use regimed_engine::Plan;
+use regimed_formats::{FileReader, Input};
 
 /// A shorter file is read before a bar could be.
 const BYTES_WORTH_A_BAR: u64 = 16 << 20;

@@ -7,9 +7,10 @@ use indexmap::IndexSet;
 
 use super::dataset::{DataArgs, Dataset, Labels, Part, Want};
 use super::note;
-use crate::chain::likeliest;
-use crate::data::symbol;
-use crate::model::{Accuracy, AnyEmission, Model, UNKNOWN, Workspace};
+use crate::model_file::read_model;
+use regimed_data::symbol;
+use regimed_models::chain::likeliest;
+use regimed_models::model::{Accuracy, AnyEmission, Model, UNKNOWN, Workspace};
 
 #[derive(clap::Args)]
 pub struct ModelArgs {
@@ -24,7 +25,7 @@ pub struct ModelArgs {
 
 impl ModelArgs {
     pub fn read(&self) -> Result<(Model, Dataset)> {
-        let model = Model::read(&self.model)?;
+        let model = read_model(&self.model)?;
         if let Model::Classifier(_) = model {
             bail!("{} is a classifier, which labels whole sequences: use `classify`", self.model.display());
         }

@@ -13,9 +13,10 @@ use super::dataset::{DataArgs, natural_order};
 use super::print::{SequenceName, output, write_json};
 use super::recordings::{Recording, Recordings};
 use crate::cli::table::table;
-use crate::data::Verdict;
-use crate::model::classifier::Classifier;
-use crate::model::{Model, Workspace};
+use crate::model_file::read_model;
+use regimed_data::Verdict;
+use regimed_models::model::classifier::Classifier;
+use regimed_models::model::{Model, Workspace};
 
 const NO_LABEL: &str = "(none)";
 const DATA: &str = "A WAV file, a table of sequences, or a folder of either, whose subfolders name the true labels";
@@ -50,7 +51,7 @@ fn by_label<S: Serializer>(scores: &[(&str, f64)], serializer: S) -> Result<S::O
 }
 
 pub fn run(Args { model: args, more }: &Args) -> Result<()> {
-    let model = Model::read(&args.model)?;
+    let model = read_model(&args.model)?;
     let Model::Classifier(classifier) = &model else {
         let path = args.model.display();
         bail!("{path} is not a classifier: use `decode` or `score`, or train one with `fit classifier`");

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::apply::{ModelArgs, best_paths, report_accuracy};
 use super::print::{Belief, SequenceName, output, write_json};
-use crate::format::Conll;
-use crate::model::Workspace;
+use regimed_formats::Conll;
+use regimed_models::model::Workspace;
 
 #[derive(clap::Args)]
 pub struct Args {

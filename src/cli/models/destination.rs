@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use crate::cli::output::ensure_spares;
-use crate::model::Model;
+use crate::model_file::write_model;
+use regimed_models::model::Model;
 
 #[derive(clap::Args)]
 pub struct Destination {
@@ -24,6 +25,6 @@ impl Destination {
     }
 
     pub fn write(&self, model: Model) -> Result<()> {
-        Ok(model.write(&self.output)?)
+        Ok(write_model(&model, &self.output)?)
     }
 }

@@ -5,8 +5,8 @@ use anyhow::{Context, Result, ensure};
 use super::dataset::{DataArgs, Dataset, Want, natural_order};
 use super::destination::Destination;
 use super::non_negative;
-use crate::data::counted;
-use crate::model::{AnyEmission, Categorical, Hmm, Model, Prior, Training, Workspace};
+use regimed_data::counted;
+use regimed_models::model::{AnyEmission, Categorical, Hmm, Model, Prior, Training, Workspace};
 
 #[derive(clap::Args)]
 pub struct ChainArgs {

@@ -9,10 +9,11 @@ use super::dataset::{DataArgs, natural_order};
 use super::destination::Destination;
 use super::note;
 use super::recordings::Recordings;
-use crate::data::{Sound, counted};
-use crate::features::sound::FRAMES_A_SECOND;
-use crate::model::classifier::{Examples, Outcome, Study, Topology, Wishes};
-use crate::model::{Covariance, Model};
+use crate::cli::choices;
+use regimed_data::{Sound, counted};
+use regimed_models::features::sound::FRAMES_A_SECOND;
+use regimed_models::model::classifier::{Examples, Outcome, Study, Topology, Wishes};
+use regimed_models::model::{Covariance, Model};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,7 +37,7 @@ pub struct Args {
     #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(1..=256))]
     states: Option<u16>,
     /// Which states can follow which
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = choices::topology())]
     topology: Option<Topology>,
     /// What a state emits
     #[arg(long, value_enum)]
@@ -45,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "M", value_parser = clap::value_parser!(u8).range(1..=64))]
     components: Option<u8>,
     /// Whether the columns of a Gaussian are correlated
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = choices::covariance())]
     covariance: Option<Covariance>,
     /// The sample rate at which sound is analysed [default: the files' lowest, up to 16000]
     #[arg(long, value_name = "HZ", value_parser = rate)]

@@ -6,8 +6,10 @@ use anyhow::{Result, bail, ensure};
 
 use super::dataset::{Dataset, Labels, Want};
 use super::{apply, fit_chain, note};
-use crate::data::counted;
-use crate::model::{
+use crate::cli::choices;
+use crate::model_file::read_model;
+use regimed_data::counted;
+use regimed_models::model::{
     AnyEmission, Categorical, Covariance, Ending, Fit, Gaussians, Hmm, Invalid, Model, Prior, Training,
 };
 
@@ -32,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "M", value_parser = clap::value_parser!(u8).range(1..=64))]
     components: Option<u8>,
     /// Whether the columns of a Gaussian state are correlated [default: diag]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = choices::covariance())]
     covariance: Option<Covariance>,
     /// Start Baum-Welch from this model, whose zeros stay zero
     #[arg(long, value_name = "MODEL", conflicts_with = "label")]
@@ -59,7 +61,7 @@ pub fn run(args: &Args) -> Result<()> {
     let is_mixture = args.emission.map_or(args.components.is_some(), |kind| kind == EmissionKind::Mixture);
     ensure!(is_mixture || args.components.is_none(), "--components needs --emission mixture");
     let components = args.components.map(usize::from);
-    let init = args.init.as_deref().map(Model::read).transpose()?;
+    let init = args.init.as_deref().map(read_model).transpose()?;
     let want = match (&init, args.emission) {
         (Some(model), _) => Want::Like(model),
         (_, Some(EmissionKind::Categorical)) => Want::Symbols,

@@ -9,8 +9,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::dataset::{DataArgs, Dataset, Want};
 use super::destination::Destination;
 use super::{non_negative, note};
-use crate::data::counted;
-use crate::model::{Method, Model, Recipe, TaggerTraining, Template};
+use regimed_data::counted;
+use regimed_models::model::{Method, Model, Recipe, TaggerTraining, Template};
 
 #[derive(clap::Args)]
 pub struct Args {

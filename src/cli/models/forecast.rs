@@ -8,9 +8,9 @@ use serde::{Serialize, Serializer};
 
 use super::apply::{ModelArgs, impossible};
 use super::print::{Belief, Object, SequenceName, cells, output, state_name, write_json};
-use crate::chain::likeliest;
 use crate::cli::table::table;
-use crate::model::{Expectation, Hmm, Model, Workspace};
+use regimed_models::chain::likeliest;
+use regimed_models::model::{Expectation, Hmm, Model, Workspace};
 
 #[derive(clap::Args)]
 pub struct Args {

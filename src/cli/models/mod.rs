@@ -18,7 +18,7 @@ mod show;
 
 use std::fmt::Display;
 
-use crate::model::Method;
+use regimed_models::model::Method;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

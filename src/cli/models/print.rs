@@ -4,8 +4,8 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 
 use serde::{Serialize, Serializer};
 
-use crate::data::plus_minus;
-use crate::model::{Expectation, Hmm};
+use regimed_data::plus_minus;
+use regimed_models::model::{Expectation, Hmm};
 
 pub fn output() -> BufWriter<StdoutLock<'static>> {
     BufWriter::with_capacity(1 << 16, io::stdout().lock())

@@ -10,10 +10,10 @@ use walkdir::WalkDir;
 
 use super::dataset::{DataArgs, Dataset, Part, Want};
 use super::note;
-use crate::data::counted;
-use crate::features::sound::{Ear, Plans, describe, description_columns};
-use crate::format::read_wav;
-use crate::model::Model;
+use regimed_data::counted;
+use regimed_formats::read_wav;
+use regimed_models::features::sound::{AudioFrontEnd, AudioWorkspace, describe, description_columns};
+use regimed_models::model::Model;
 
 const SOUND_ENDINGS: [&str; 2] = [".wav", ".wave"];
 const TABLE_ENDINGS: [&str; 5] = [".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz"];
@@ -112,15 +112,15 @@ impl Recordings {
 
     fn of_sounds(files: &[Found], wanted: Option<u32>) -> Result<Self> {
         let listen_to_all = |rate: Option<u32>| -> Result<(Vec<u32>, Vec<Recording>)> {
-            let listen = |plans: &mut Plans, file: &Found| {
-                file.listen(rate, plans).with_context(|| format!("cannot read {}", file.path.display()))
+            let listen = |workspace: &mut AudioWorkspace, file: &Found| {
+                file.listen(rate, workspace).with_context(|| format!("cannot read {}", file.path.display()))
             };
-            files.par_iter().map_init(Plans::default, listen).collect::<Vec<_>>().into_iter().collect()
+            files.par_iter().map_init(AudioWorkspace::default, listen).collect::<Vec<_>>().into_iter().collect()
         };
         let (own_rates, mut all) = listen_to_all(wanted)?;
         let lowest = own_rates.iter().copied().min().expect("there is a file");
-        let rate = wanted.unwrap_or(Ear::usual_rate(lowest));
-        if wanted.is_none() && own_rates.iter().any(|&own| Ear::usual_rate(own) != rate) {
+        let rate = wanted.unwrap_or(AudioFrontEnd::usual_rate(lowest));
+        if wanted.is_none() && own_rates.iter().any(|&own| AudioFrontEnd::usual_rate(own) != rate) {
             all = listen_to_all(Some(rate))?.1;
         }
         if lowest < rate {
@@ -137,7 +137,7 @@ impl Found {
     }
 
     /// The file's own rate, and its sound as analysed at `rate` or else at the usual one for its own.
-    fn listen(&self, rate: Option<u32>, plans: &mut Plans) -> Result<(u32, Recording)> {
+    fn listen(&self, rate: Option<u32>, workspace: &mut AudioWorkspace) -> Result<(u32, Recording)> {
         let (mut file, mut buffer, mut spectra) = (Vec::new(), Vec::new(), Vec::new());
         if self.path == *"-" {
             io::stdin().read_to_end(&mut file)?;
@@ -145,11 +145,11 @@ impl Found {
             file = fs::read(&self.path)?;
         }
         let sound = read_wav(&file, &mut buffer)?;
-        let mut ear = Ear::new(rate.unwrap_or(Ear::usual_rate(sound.rate)));
-        ear.hear(sound, plans, &mut spectra);
-        ear.finish(plans, &mut spectra);
+        let mut front_end = AudioFrontEnd::new(rate.unwrap_or(AudioFrontEnd::usual_rate(sound.rate)));
+        front_end.push(sound, workspace, &mut spectra);
+        front_end.finish(workspace, &mut spectra);
         let (name, label) = (self.path.display().to_string(), self.label.clone());
-        Ok((sound.rate, Recording { name, label, rows: describe(&spectra, ear.rate()).1 }))
+        Ok((sound.rate, Recording { name, label, rows: describe(&spectra, front_end.rate()).1 }))
     }
 }
 

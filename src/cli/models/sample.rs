@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use super::print::{output, state_name};
-use crate::model::{Draw, Model, Sampler};
+use crate::model_file::read_model;
+use regimed_models::model::{Draw, Model, Sampler};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let model = Model::read(&args.model)?;
+    let model = read_model(&args.model)?;
     let hmm = match (&model, &args.class) {
         (Model::Hmm(hmm), None) => hmm,
         (Model::Classifier(classifier), wanted) => {

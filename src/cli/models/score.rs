@@ -9,7 +9,7 @@ use super::apply::{ModelArgs, best_paths, report_accuracy};
 use super::dataset::{Dataset, Part};
 use super::note;
 use super::print::{SequenceName, output, write_json};
-use crate::model::{Model, Tagger, Workspace};
+use regimed_models::model::{Model, Tagger, Workspace};
 
 pub type Args = ModelArgs;
 

@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use super::print::{cells, output, shortlist, state_name, write_json};
 use crate::cli::table::table;
-use crate::data::{counted, plus_minus};
-use crate::features::Recipe;
-use crate::features::sound::{FRAMES_A_SECOND, PAUSE};
-use crate::model::classifier::Classifier;
-use crate::model::{AnyEmission, Covariance, Gaussians, Hmm, Method, Model, Tagger};
+use crate::model_file::read_model;
+use regimed_data::{counted, plus_minus};
+use regimed_models::features::Recipe;
+use regimed_models::features::sound::{FRAMES_A_SECOND, PAUSE};
+use regimed_models::model::classifier::Classifier;
+use regimed_models::model::{AnyEmission, Covariance, Gaussians, Hmm, Method, Model, Tagger};
 
 /// Weaker correlations are not worth a line.
 const NOTABLE_CORRELATION: f64 = 0.5;
@@ -27,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (model, mut out) = (Model::read(&args.model)?, output());
+    let (model, mut out) = (read_model(&args.model)?, output());
     match &model {
         _ if args.json => {
             let mut object: Value = serde_json::from_slice(&model.to_json())?;

@@ -8,8 +8,8 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 
 use super::Secret;
-use crate::data::duration;
-use crate::engine::Plan;
+use regimed_data::duration;
+use regimed_engine::Plan;
 
 /// Queries that are polled on a grid of steps.
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::StreamConfig;
-use crate::format::Format;
+use regimed_formats::Format;
 
 /// The way that a stream's rows reach its keys. It shows as a sentence with the reason.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 
 use super::PrometheusSource;
-use crate::format::Format;
+use regimed_formats::Format;
 
 /// Where a stream's rows come from.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -37,7 +37,7 @@ pub struct KafkaSource {
     /// The user's word on whether each series stays in one partition.
     pub partitioned: Option<bool>,
     /// How long a merge holds a row for earlier ones from other partitions.
-    #[serde(default = "default_merge_wait", deserialize_with = "crate::data::duration::deserialize")]
+    #[serde(default = "default_merge_wait", deserialize_with = "regimed_data::duration::deserialize")]
     pub merge_wait: SignedDuration,
 }
 

@@ -5,10 +5,11 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 
 use super::{KafkaSource, Source};
-use crate::data::Body;
-use crate::engine::{Limits, Plan};
-use crate::format::{Layout, TimeUnit};
-use crate::regime::{Options, Settings};
+use crate::model_file::read_model;
+use regimed_data::Body;
+use regimed_engine::{Limits, Plan};
+use regimed_engine::{Options, Settings};
+use regimed_formats::{Layout, TimeUnit};
 
 /// One checked stream.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -98,7 +99,7 @@ pub struct StreamLimits {
     /// The most columns in one key.
     pub columns: usize,
     /// The event time without a row after which a key leaves `/metrics` and may make room for a newcomer.
-    #[serde(deserialize_with = "crate::data::duration::deserialize")]
+    #[serde(deserialize_with = "regimed_data::duration::deserialize")]
     pub idle: SignedDuration,
     /// The most keys that one instance shows in `/metrics`.
     pub exported_keys: usize,
@@ -110,8 +111,8 @@ pub struct StreamLimits {
 
 impl Default for StreamLimits {
     fn default() -> Self {
-        let Limits { keys, columns, idle } = Limits::default();
-        Self { keys, columns, idle, exported_keys: 10_000, message_bytes: 16 << 20, journal_bytes: 1 << 30 }
+        let Limits { keys, columns, idle, message_bytes } = Limits::default();
+        Self { keys, columns, idle, exported_keys: 10_000, message_bytes, journal_bytes: 1 << 30 }
     }
 }
 
@@ -138,11 +139,17 @@ impl StreamConfig {
             Source::Prometheus(source) if columns.is_empty() && detector.model.is_none() => source.columns(),
             _ => columns,
         };
+        let model = detector.model.as_deref().map(read_model).transpose().context("`detector`")?;
         let plan = Plan {
             stream: name.clone(),
             layout: Layout { format, rate, key, time, time_unit, columns, measurements, ..Layout::default() },
-            settings: Settings::load(detector.clone()).context("`detector`")?,
-            limits: Limits { keys: limits.keys, columns: limits.columns, idle: limits.idle },
+            settings: Settings::new(detector.clone(), model).context("`detector`")?,
+            limits: Limits {
+                keys: limits.keys,
+                columns: limits.columns,
+                idle: limits.idle,
+                message_bytes: limits.message_bytes,
+            },
             ..Plan::default()
         };
         let config = Self { name, source, publish, limits, detector, plan };
@@ -152,8 +159,8 @@ impl StreamConfig {
 
     fn validate(&self) -> Result<()> {
         ensure_name("`name`", &self.name, 100)?;
-        self.plan.check().and_then(|()| self.plan.check_counters()).map_err(anyhow::Error::msg)?;
-        self.publish.check(self.plan.settings.classifying().is_some())?;
+        self.plan.check().and_then(|()| self.plan.check_counters())?;
+        self.publish.check(self.plan.settings.classifier().is_some())?;
         self.publish.topics().try_for_each(|topic| ensure_name("a topic in `publish`", topic, 249))?;
         if let Some(source) = self.kafka() {
             ensure_name("`topic`", &source.topic, 249)?;

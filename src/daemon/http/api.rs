@@ -16,9 +16,9 @@ use super::{Failure, blocking};
 use crate::daemon::Shared;
 use crate::daemon::stream::Stream;
 use crate::daemon::view::{self, KeyList, KeyPortrait, KeyView, StreamView};
-use crate::data::{Key, Time, duration};
-use crate::engine::{Engine, Series};
-use crate::format::parse_time;
+use regimed_data::{Key, Time, duration};
+use regimed_engine::{Engine, Series};
+use regimed_formats::parse_time;
 
 const DEFAULT_LIMIT: usize = 1000;
 
@@ -93,7 +93,12 @@ async fn changes(
         let events = view::changes(&stream, which.limit.unwrap_or(usize::MAX), |event| {
             event.time >= since && key.as_ref().is_none_or(|key| *key == event.key)
         });
-        Json(Changes { changes: events.into_iter().map(|event| event.record).collect() })
+        Json(Changes {
+            changes: events
+                .into_iter()
+                .map(|event| RawValue::from_string(event.record).expect("records are JSON"))
+                .collect(),
+        })
     })
     .await
 }

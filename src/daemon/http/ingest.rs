@@ -19,8 +19,8 @@ use crate::daemon::local::Journal;
 use crate::daemon::stream::Stream;
 use crate::daemon::throttle::Throttle;
 use crate::daemon::{Shared, versioned};
-use crate::data::{DropReason, Time};
-use crate::format::{Decoder, Message, Refusal};
+use regimed_data::{DropReason, Time};
+use regimed_formats::{Decoder, Message, Refusal};
 
 /// The total size of the bodies that are worked on at once. Further requests wait.
 pub const BODY_BYTES_IN_HAND: usize = 64 << 20;

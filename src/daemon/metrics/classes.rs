@@ -2,7 +2,7 @@
 
 use prometheus::{IntCounter, IntCounterVec};
 
-use crate::regime::Settings;
+use regimed_engine::Settings;
 
 /// The counters of one stream. A stream without a classifier has none.
 pub struct ClassCounters(Vec<(Option<String>, IntCounter)>);
@@ -23,7 +23,7 @@ impl ClassFamilies {
     }
 
     pub fn of_stream(&self, stream: &str, settings: &Settings) -> ClassCounters {
-        let Some(classifying) = settings.classifying() else { return ClassCounters(Vec::new()) };
+        let Some(classifying) = settings.classifier() else { return ClassCounters(Vec::new()) };
         let labels = classifying.classifier.classes().iter().map(|class| &class.label);
         let known = labels.map(|label| (Some(label.clone()), self.classified.with_label_values(&[stream, label])));
         ClassCounters(known.chain([(None, self.unclassified.with_label_values(&[stream]))]).collect())

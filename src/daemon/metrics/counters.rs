@@ -6,8 +6,8 @@ use prometheus::{IntCounter, IntCounterVec, Opts, Registry};
 
 use super::classes::{ClassCounters, ClassFamilies};
 use crate::daemon::throttle::Throttle;
-use crate::data::DropReason;
-use crate::engine::{Plan, Totals};
+use regimed_data::DropReason;
+use regimed_engine::{Plan, Totals};
 
 /// The counters of one stream. They start at 0 with the process, and a replay does not count its rows again.
 pub struct Counters {

@@ -7,8 +7,8 @@ use hashbrown::HashSet;
 
 use super::write_header;
 use crate::daemon::stream::{Stream, is_idle};
-use crate::data::{Key, Time};
-use crate::engine::Summary;
+use regimed_data::{Key, Time};
+use regimed_engine::Summary;
 
 /// Labels that regimed or Prometheus sets. A key's own get a prefix.
 const TAKEN_LABELS: [&str; 5] = ["stream", "job", "instance", "le", "quantile"];

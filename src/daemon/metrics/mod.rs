@@ -13,9 +13,9 @@ use prometheus::{Registry, TextEncoder};
 pub use counters::Counters;
 
 use super::stream::Stream;
-use crate::engine::Plan;
 use counters::Families;
 use keys::Exported;
+use regimed_engine::Plan;
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use indexmap::IndexSet;
 
 use super::client::{Answer, Series};
-use crate::data::{DropReason, KeyBuilder, Observation, Stamp, Time};
-use crate::format::{Refusal, metric_labels};
+use regimed_data::{DropReason, KeyBuilder, Observation, Stamp, Time};
+use regimed_formats::{Refusal, metric_labels};
 
 const NAME_LABEL: &str = "__name__";
 

@@ -12,7 +12,7 @@ use super::page::Join;
 use super::{Client, Page};
 use crate::daemon::config::PrometheusSource;
 use crate::daemon::task::TICK;
-use crate::engine::Plan;
+use regimed_engine::Plan;
 
 /// Prometheus refuses over 11,000 steps.
 const MAX_STEPS: i64 = 5000;

@@ -13,8 +13,8 @@ use crate::daemon::stream::Stream;
 use crate::daemon::task::{Control, Task, Workers};
 use crate::daemon::throttle::Throttle;
 use crate::daemon::versioned;
-use crate::data::{Stamp, counted};
-use crate::engine::Plan;
+use regimed_data::{Stamp, counted};
+use regimed_engine::Plan;
 
 /// How far a stream has been polled.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::data::Time;
+use regimed_data::Time;
 
 /// Numbered entries that can be read again: a Kafka partition or a local journal.
 pub trait Log {

@@ -6,10 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use regimed_engine::stored::Section;
 use serde::{Deserialize, Serialize};
 
 use crate::daemon::versioned;
-use crate::data::{Observation, ObservationBuffer};
+use regimed_data::{Observation, ObservationBuffer};
 
 /// Stands for one partition of a source topic, for as long as its offsets only rise.
 pub type Origin = u64;
@@ -39,6 +40,11 @@ pub fn new_merged_entry(floors: &[(Origin, u64)]) -> Vec<u8> {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Seen(BTreeMap<Origin, SeenOfOrigin>);
+
+impl Section for Seen {
+    const TAG: &str = "merged";
+    const SCHEMAS: &[&str] = &[include_str!("../../../schemas/merged.1.json")];
+}
 
 #[derive(Default, Serialize, Deserialize)]
 struct SeenOfOrigin {
@@ -71,4 +77,9 @@ impl Seen {
         }
         Ok(())
     }
+}
+
+#[test]
+fn what_is_stored_has_its_version() {
+    regimed_engine::stored::SchemaTest::default().assert_current::<Seen>();
 }

@@ -27,10 +27,10 @@ pub use reader::{Encoding, Reader};
 use super::config::Start;
 use super::stream::{Progress, Stream};
 use super::task::{Control, TICK};
-use crate::engine::{Engine, Plan};
-use crate::format::Refusal;
 use checkpoint::{Checkpoints, Mark, Point};
 use observer::Observer;
+use regimed_engine::{Engine, Plan};
+use regimed_formats::Refusal;
 use saver::{Saved, Saver};
 use state::State;
 
@@ -91,7 +91,7 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
         checkpoints: &'a Mutex<Checkpoints<S>>,
     ) -> Result<Self> {
         let mut stored = checkpoints.lock().unwrap();
-        let restored = stored.restore(|input| State::read(setup.stream, input))?;
+        let restored = stored.restore(|input| State::read(setup.stream, &setup.plan, input))?;
         let (mark, end, is_new) = (stored.mark()?, log.end()?, restored.is_none());
         let (point, state) = match restored {
             Some(restored) => restored,
@@ -107,7 +107,7 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
         let delivered = marked.map_or(point.position, |marked| marked.position.max(point.position));
         let (keys, reader, replan_pending) = {
             let engine = state.engine.read().unwrap();
-            (engine.keys().len(), Reader::new(setup.stream, engine.plan()), *engine.plan() != setup.plan)
+            (engine.keys().len(), Reader::new(engine.plan()), *engine.plan() != setup.plan)
         };
         let mut unit = Self {
             observer: Observer::new(&state, setup.stream, setup.control)?,
@@ -206,7 +206,7 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
         }
         let turn = self.setup.stream.checkpoint_turn.try_acquire().ok();
         if turn.is_some() || is_urgent {
-            self.saver.begin(self.point, self.state.freeze()?, turn);
+            self.saver.begin(self.point, self.state.freeze(), turn);
         }
         Ok(())
     }
@@ -222,7 +222,7 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
 
     fn replan(&mut self) -> Result<()> {
         self.settle()?;
-        (self.reader, self.replan_pending) = (Reader::new(self.setup.stream, &self.setup.plan), false);
+        (self.reader, self.replan_pending) = (Reader::new(&self.setup.plan), false);
         if self.state.engine.write().unwrap().replan(self.setup.plan.clone()) {
             tracing::info!("the settings have changed, and the keys carry on under the new ones");
         } else {
@@ -256,7 +256,7 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
 
     /// Checkpoints a unit that has settled, and waits for that.
     fn save(&mut self) -> Result<()> {
-        self.saver.begin(self.point, self.state.freeze()?, None);
+        self.saver.begin(self.point, self.state.freeze(), None);
         self.settle()
     }
 

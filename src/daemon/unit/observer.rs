@@ -11,8 +11,8 @@ use super::state::State;
 use crate::daemon::feed::Feed;
 use crate::daemon::stream::Stream;
 use crate::daemon::task::Control;
-use crate::data::{Observation, Observations, Record};
-use crate::engine::{Engine, ROWS_AHEAD, Totals};
+use regimed_data::{Observation, Observations, Record};
+use regimed_engine::{Engine, ROWS_AHEAD, Totals};
 
 /// Rows wait for a checkpoint that they have run so far ahead of.
 pub const SNAPSHOT_BACKLOG_BYTES: usize = 32 << 20;

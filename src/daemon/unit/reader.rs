@@ -4,11 +4,10 @@ use anyhow::{Context, Result};
 
 use super::Entry;
 use super::merged::Seen;
-use crate::daemon::stream::Stream;
 use crate::daemon::versioned;
-use crate::data::{DropReason, Observation, ObservationBuffer};
-use crate::engine::Plan;
-use crate::format::{Decoder, Message, Refusal};
+use regimed_data::{DropReason, Observation, ObservationBuffer};
+use regimed_engine::Plan;
+use regimed_formats::{Decoder, Message, Refusal};
 
 /// What the entries of a log are.
 #[derive(Clone)]
@@ -28,8 +27,8 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(stream: &Stream, plan: &Plan) -> Self {
-        let message_bytes = stream.config.limits.message_bytes;
+    pub fn new(plan: &Plan) -> Self {
+        let message_bytes = plan.limits.message_bytes;
         Self { decoder: Decoder::new(plan.decoding()), buffer: ObservationBuffer::default(), message_bytes }
     }
 

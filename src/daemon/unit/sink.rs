@@ -7,8 +7,8 @@ use anyhow::Result;
 use crate::daemon::kafka::{Outgoing, Outlet};
 use crate::daemon::stream::Stream;
 use crate::daemon::task::Control;
-use crate::data::{Body, DropReason, Record};
-use crate::format::RecordWriter;
+use regimed_data::{Body, DropReason, Record};
+use regimed_formats::RecordWriter;
 
 /// A record's topic, and the places of its key and its value.
 type Held<'a> = (&'a str, Range<usize>, Range<usize>);

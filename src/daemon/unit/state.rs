@@ -3,12 +3,13 @@
 use std::io::{BufRead, Write};
 use std::sync::{Arc, Mutex, RwLock};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::merged::Seen;
 use crate::daemon::feed::Feed;
 use crate::daemon::stream::Stream;
-use crate::engine::Engine;
+use regimed_engine::stored::{self, SectionReader, StoredPlan};
+use regimed_engine::{Engine, Plan};
 
 pub struct State {
     pub engine: Arc<RwLock<Engine>>,
@@ -22,20 +23,22 @@ impl State {
         Self { engine, feed, seen: Seen::default() }
     }
 
-    /// The state as it is now: the plan, the merged rows seen and the feed, as a line of JSON each, and then the keys.
-    pub fn freeze(&self) -> Result<Frozen> {
-        let mut engine = self.engine.write().unwrap();
-        let (plan, seen) = (serde_json::to_vec(engine.plan())?, serde_json::to_vec(&self.seen)?);
-        let piece = [plan, seen, serde_json::to_vec(&*self.feed)?, engine.begin_snapshot()].join(&b'\n');
-        Ok(Frozen { piece, engine: self.engine.clone() })
+    /// The state as it is now: the plan, the merged rows seen, the recent records, and then the keys.
+    pub fn freeze(&self) -> Frozen {
+        let (mut engine, mut piece) = (self.engine.write().unwrap(), stored::header());
+        stored::append(&StoredPlan::from(engine.plan()), &mut piece);
+        stored::append(&self.seen, &mut piece);
+        stored::append(&*self.feed.lock().unwrap(), &mut piece);
+        engine.begin_snapshot(&mut piece);
+        Frozen { piece, engine: self.engine.clone() }
     }
 
-    /// Reads what [`Frozen::write`] wrote.
-    pub fn read(stream: &Stream, input: &mut dyn BufRead) -> Result<Self> {
-        let mut line = || (&mut *input).lines().next().context("it is cut short")?.map_err(anyhow::Error::from);
-        let (plan, seen) = (serde_json::from_str(&line()?)?, serde_json::from_str(&line()?)?);
-        let feed = stream.feeds.enrol(serde_json::from_str(&line()?)?);
-        Ok(Self { seen, feed, ..Self::new(stream, Engine::restore(plan, input)?) })
+    /// Reads what [`Frozen::write`] wrote, in this release or an earlier one.
+    pub fn read(stream: &Stream, configured: &Plan, input: &mut dyn BufRead) -> Result<Self> {
+        let mut sections = SectionReader::open(input)?;
+        let plan = sections.require::<StoredPlan>()?.into_plan(configured)?;
+        let (seen, feed) = (sections.require()?, stream.feeds.enrol(Mutex::new(sections.require()?)));
+        Ok(Self { seen, feed, ..Self::new(stream, Engine::from_sections(plan, &mut sections)?) })
     }
 }
 

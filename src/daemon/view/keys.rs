@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::{as_object, as_text};
 use crate::daemon::stream::{Stream, is_idle};
-use crate::data::{Key, Time};
-use crate::engine::{Engine, Series};
+use regimed_data::{Key, Time};
+use regimed_engine::{Engine, Series};
 
 /// One row in 100,000 is this surprising by chance, so even a large stream has few such keys without a cause.
 const SURPRISING: f64 = 5.0;

@@ -13,7 +13,7 @@ pub use keys::{KeyList, KeyView, Status};
 pub use portrait::KeyPortrait;
 pub use streams::StreamView;
 
-use crate::data::{Key, KeyBuilder, Time};
+use regimed_data::{Key, KeyBuilder, Time};
 
 /// The key that a user's JSON names, however it is spaced and escaped.
 pub fn parse_key(json: &str) -> Result<Key, String> {

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::{KeyView, as_text};
-use crate::data::{Key, Time};
-use crate::engine::{Engine, Series};
-use crate::regime::Portrait;
+use regimed_data::{Key, Time};
+use regimed_engine::KeyHistory;
+use regimed_engine::{Engine, Series};
 
 /// A key's latest news, its recent rows and its regimes. The key of a classifier has only the news.
 #[derive(Serialize)]
@@ -39,8 +39,8 @@ pub struct Row {
 impl KeyPortrait {
     pub fn of(key: &Key, series: &Series, engine: &Engine) -> Self {
         let settings = &engine.plan().settings;
-        let portrait = series.detector().map(|detector| detector.portrait(settings, series.columns()));
-        let Portrait { columns, rows, regimes } = portrait.unwrap_or_default();
+        let portrait = series.detector().map(|detector| detector.history(settings, series.columns()));
+        let KeyHistory { columns, rows, regimes } = portrait.unwrap_or_default();
         let regimes = regimes.into_iter().map(|regime| Regime {
             state: regime.state,
             name: settings.state_name(regime.state).map(str::to_owned),

@@ -6,7 +6,7 @@ use super::{Status, as_text};
 use crate::daemon::config::Source;
 use crate::daemon::stream::Stream;
 use crate::daemon::{Shared, metrics};
-use crate::data::Time;
+use regimed_data::Time;
 
 /// The health of one stream on this instance.
 #[derive(Serialize)]

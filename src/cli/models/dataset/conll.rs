@@ -5,8 +5,8 @@ use anyhow::{Result, bail, ensure};
 use super::texts::{Interned, Vocabulary};
 use super::{DataArgs, Dataset, Part, Want};
 use crate::cli::models::note;
-use crate::data::symbol;
-use crate::format::Conll;
+use regimed_data::symbol;
+use regimed_formats::Conll;
 
 impl Dataset {
     pub(super) fn from_conll(conll: Conll, args: &DataArgs, want: Want) -> Result<Self> {

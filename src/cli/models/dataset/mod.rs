@@ -10,9 +10,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 pub use self::texts::{Labels, natural_order};
-use crate::data::counted;
-use crate::format::{Conll, FileReader, Input, Sheet};
-use crate::model::Model;
+use regimed_data::counted;
+use regimed_formats::{Conll, FileReader, Input, Sheet};
+use regimed_models::model::Model;
 
 const SEQUENCE: &str = "sequence";
 const LABEL: &str = "label";

@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::texts::{Interned, Vocabulary};
 use super::{DataArgs, Dataset, LABEL, Part, SEQUENCE, Want};
 use crate::cli::models::note;
-use crate::format::{Layout, Sheet};
+use regimed_formats::{Layout, Sheet};
 
 impl Dataset {
     pub(super) fn from_table(sheet: Sheet, args: &DataArgs, want: Want) -> Result<Self> {

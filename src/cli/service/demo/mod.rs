@@ -21,8 +21,9 @@ use super::logging::{self, LogFormat};
 use super::signals::Signals;
 use crate::daemon::Daemon;
 use crate::daemon::config::{Config, DEFAULT_LISTEN};
-use crate::data::Time;
-use crate::model::Model;
+use crate::model_file::write_model;
+use regimed_data::Time;
+use regimed_models::model::Model;
 use services::Services;
 use wand::Wand;
 
@@ -45,7 +46,7 @@ const CLASSES: &str = "classes";
 #[derive(clap::Args)]
 pub struct Args {
     /// Stop after this long, such as 30s [default: run until interrupted]
-    #[arg(long = "for", value_name = "DURATION", value_parser = crate::data::duration::parse)]
+    #[arg(long = "for", value_name = "DURATION", value_parser = regimed_data::duration::parse)]
     duration: Option<SignedDuration>,
     /// Serve the page and the metrics here [default: 127.0.0.1:9753, or a free port if that is taken]
     #[arg(long, value_name = "ADDR")]
@@ -113,7 +114,7 @@ pub fn run(args: Args) -> Result<()> {
 
 fn configuration(listen: SocketAddr, brokers: &str, gestures: &Model) -> Result<Config> {
     let file = tempfile::NamedTempFile::new().context("cannot make a temporary file for the wand's model")?;
-    gestures.write(file.path())?;
+    write_model(&gestures, file.path())?;
     let model = Value::from(file.path().to_string_lossy());
     let text = format!(
         r#"

@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 use rand_distr::{Distribution, StandardNormal};
 
-use crate::data::Time;
+use regimed_data::Time;
 
 /// How many rows pass before the incidents repeat.
 const CYCLE: u64 = 1200;

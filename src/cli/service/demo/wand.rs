@@ -9,8 +9,8 @@ use rand::rngs::SmallRng;
 use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
-use crate::model::classifier::{Examples, Study, Topology, Wishes};
-use crate::model::{Covariance, Model};
+use regimed_models::model::classifier::{Examples, Study, Topology, Wishes};
+use regimed_models::model::{Covariance, Model};
 
 const GESTURES: [&str; 3] = ["circle", "shake", "swipe"];
 /// The classifier is not taught this one, and should say so.

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::parts::{ago, classifies, key_address, labels, regime};
 use crate::daemon::feed::Event;
 use crate::daemon::stream::Stream;
-use crate::data::{Change, ColumnChange};
+use regimed_data::{Change, ColumnChange};
 
 /// The parts of a change or class record that the page uses.
 #[derive(Default, Deserialize)]
@@ -34,7 +34,7 @@ struct Moved {
 
 impl Told {
     pub fn of(event: &Event) -> Self {
-        serde_json::from_str(event.record.get()).expect("the feed holds records")
+        serde_json::from_str(&event.record).expect("the feed holds records")
     }
 
     /// As much of the change as a plot needs.

@@ -10,9 +10,9 @@ use crate::daemon::http::Failure;
 use crate::daemon::http::api::no_such_key;
 use crate::daemon::stream::Stream;
 use crate::daemon::view::{self, KeyPortrait, KeyView};
-use crate::data::{Key, Time, counted, rounded};
 use crate::plot::{self, Timeline};
-use crate::regime::Settings;
+use regimed_data::{Key, Time, counted, rounded};
+use regimed_engine::Settings;
 
 const CHANGES_SHOWN: usize = 50;
 /// More rows than any series has: a given model never leaves such a state.

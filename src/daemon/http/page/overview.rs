@@ -9,7 +9,7 @@ use super::welcome::{self, Door};
 use super::{Place, feed};
 use crate::daemon::stream::Stream;
 use crate::daemon::view::{self, KeyList, KeyPortrait, StreamView};
-use crate::data::{DropReason, counted};
+use regimed_data::{DropReason, counted};
 
 const KEYS_A_PAGE: usize = 25;
 const CHANGES_SHOWN: usize = 15;

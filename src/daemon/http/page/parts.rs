@@ -5,8 +5,8 @@ use maud::{Markup, html};
 
 use crate::daemon::stream::Stream;
 use crate::daemon::view::{KeyView, Status};
-use crate::data::{Key, Time, spanned};
 use crate::plot;
+use regimed_data::{Key, Time, spanned};
 
 /// The query part of an address, with the parameters that have a value.
 pub fn query(parameters: &[(&str, &str)]) -> String {
@@ -20,7 +20,7 @@ pub fn key_address(stream: &Stream, key: &Key) -> String {
 
 /// Whether the stream's keys have classes in place of regimes.
 pub fn classifies(stream: &Stream) -> bool {
-    stream.config.plan.settings.classifying().is_some()
+    stream.config.plan.settings.classifier().is_some()
 }
 
 pub fn labels(key: &Key) -> Markup {

@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 use crate::daemon::config::Source;
 use crate::daemon::stream::Stream;
-use crate::engine::Plan;
-use crate::format::Format;
+use regimed_engine::Plan;
+use regimed_formats::Format;
 
 /// How the reader reached the daemon, and so how their rows can.
 pub struct Door {

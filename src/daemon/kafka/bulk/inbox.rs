@@ -14,7 +14,7 @@ use rdkafka::types::{RDKafkaMessage, RDKafkaQueue};
 
 use crate::daemon::kafka::client::Errors;
 use crate::daemon::unit::Entry;
-use crate::data::Time;
+use regimed_data::Time;
 
 const MESSAGES_A_CALL: usize = 128;
 

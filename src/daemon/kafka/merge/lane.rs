@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::daemon::kafka::partition::Partition;
 use crate::daemon::stream::Progress;
 use crate::daemon::unit::{Entry, Log, Origin, Read};
-use crate::data::Time;
+use regimed_data::Time;
 
 /// How many messages are read from one lane before the next is chosen.
 const STRETCH: usize = 64;

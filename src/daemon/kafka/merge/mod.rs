@@ -25,9 +25,9 @@ use crate::daemon::stream::{Progress, Stream};
 use crate::daemon::task::Control;
 use crate::daemon::unit::{self, Log, MARK_INTERVAL, Provenance, Read, Reader, Store};
 use crate::daemon::versioned;
-use crate::data::DropReason;
-use crate::format::Refusal;
 use lane::{Bookmark, FETCH_WAIT, Lane};
+use regimed_data::DropReason;
+use regimed_formats::Refusal;
 use reorder::{Held, Rank, Reorder};
 
 const BOOKMARKS: &str = "bookmarks";
@@ -110,7 +110,7 @@ impl<'a> Merge<'a> {
             journal,
             wait: source.merge_wait.unsigned_abs(),
             lanes,
-            reader: Reader::new(stream, &stream.config.plan),
+            reader: Reader::new(&stream.config.plan),
             hasher: DefaultHashBuilder::default(),
             reorder: Reorder::default(),
             clock: Duration::ZERO,

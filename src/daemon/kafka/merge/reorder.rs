@@ -9,7 +9,7 @@ use std::time::Duration;
 use hashbrown::HashMap;
 
 use crate::daemon::unit::Provenance;
-use crate::data::Time;
+use regimed_data::Time;
 
 /// The memory for held rows. Past it, they come due at once.
 pub const WINDOW_BYTES: usize = 64 << 20;

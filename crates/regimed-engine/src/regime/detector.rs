@@ -1,0 +1,160 @@
+//! One key's detector: rows in, readings out.
+
+use serde::{Deserialize, Serialize};
+
+use super::adaptive::{self, AdaptiveDetector, Rules};
+use super::fixed::{self, FixedDetector};
+use super::history::KeyHistory;
+use super::reporter::{Reporter, add_belief};
+use super::row_times::RowTimes;
+use crate::plan::Settings;
+use crate::preprocess::Preprocessor;
+use regimed_data::{Reading, Stamp};
+use regimed_models::model::Model;
+
+/// Scratch space that any number of detectors on one thread share. It carries nothing from one call to the next.
+#[derive(Debug, Default)]
+pub struct Workspace {
+    reading: Reading,
+    seen: Vec<f64>,
+    adaptive: adaptive::Scratch,
+    fixed: fixed::Scratch,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Method {
+    Adaptive(AdaptiveDetector),
+    Fixed(FixedDetector),
+}
+
+/// All that is remembered about one key. It serialises exactly, in compact formats such as postcard too.
+///
+/// ```
+/// use regimed_data::Stamp;
+/// use regimed_engine::{Detector, Settings, Workspace};
+///
+/// let (settings, columns) = (Settings::default(), ["latency_ms".to_owned()]);
+/// let mut detector = Detector::new(&settings, &columns);
+/// let mut workspace = Workspace::default();
+/// let mut changes = Vec::new();
+/// for row in 0..400 {
+///     let latency = if row < 300 { 12.0 } else { 48.0 } + f64::from(row * row).sin();
+///     let reading = detector.observe(&settings, &columns, Stamp::Unknown, &[latency], &mut workspace);
+///     changes.extend(reading.change.clone());
+/// }
+/// assert_eq!((changes.len(), changes[0].since_index), (1, 300));
+/// assert!(changes[0].summary.starts_with("latency_ms rose from 1"));
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Detector {
+    preprocessor: Preprocessor,
+    method: Method,
+    reporter: Reporter,
+}
+
+impl Detector {
+    /// A detector for a key with these columns.
+    pub fn new(settings: &Settings, columns: &[String]) -> Self {
+        let preprocessor = Preprocessor::new(settings, columns.len());
+        let method = if settings.is_fixed() {
+            Method::Fixed(FixedDetector::new(preprocessor.width()))
+        } else {
+            Method::Adaptive(AdaptiveDetector::new(preprocessor.width()))
+        };
+        Self { method, preprocessor, reporter: Reporter::default() }
+    }
+
+    /// The most memory that a detector for so many columns takes.
+    pub(crate) fn most_bytes(settings: &Settings, columns: usize) -> usize {
+        let width = if settings.window().is_some() { 2 * columns } else { columns };
+        let method = if settings.is_fixed() {
+            FixedDetector::most_bytes(settings, width)
+        } else {
+            AdaptiveDetector::most_bytes(width)
+        };
+        size_of::<Self>() + RowTimes::MOST_BYTES + Preprocessor::most_bytes(settings, columns) + method
+    }
+
+    /// Takes the key's next row: a value for each of the `columns` given to [`Detector::new`], NaN where missing.
+    pub fn observe<'w>(
+        &mut self,
+        settings: &Settings,
+        columns: &[String],
+        stamp: Stamp,
+        values: &[f64],
+        workspace: &'w mut Workspace,
+    ) -> &'w Reading {
+        self.observe_before(settings, columns, stamp, values, &[], workspace)
+    }
+
+    /// [`Detector::observe`] for a model that looks ahead. `later` holds the next [`Settings::lookahead`] rows end to end,
+    /// or all that are left.
+    #[inline]
+    pub fn observe_before<'w>(
+        &mut self,
+        settings: &Settings,
+        columns: &[String],
+        stamp: Stamp,
+        values: &[f64],
+        later: &[f64],
+        workspace: &'w mut Workspace,
+    ) -> &'w Reading {
+        let Workspace { reading, seen, adaptive, fixed } = workspace;
+        let is_ready =
+            self.preprocessor.push((settings, columns), stamp, values, seen, |column| match &mut self.method {
+                Method::Adaptive(detector) => detector.restart_column(column),
+                Method::Fixed(_) => {}
+            });
+        reading.posterior.clear();
+        let step = match &mut self.method {
+            Method::Adaptive(detector) => {
+                let step = is_ready.then(|| detector.step(seen, &Rules::new(settings, columns.len()), adaptive));
+                detector.beliefs(|regime, belief| add_belief(&mut reading.posterior, regime, belief));
+                reading.model_version = detector.version();
+                step
+            }
+            Method::Fixed(detector) => {
+                let step = detector.step(settings, columns, seen, later, fixed);
+                reading.posterior.extend((0..).zip(fixed.beliefs.iter().map(|belief| belief.min(1.0))));
+                reading.model_version = detector.version();
+                Some(step)
+            }
+        };
+        self.reporter.report((settings, columns), &self.preprocessor, stamp.time(), step, reading);
+        reading
+    }
+
+    /// The most pointers that lead from a detector to something that a row needs.
+    pub(crate) const DEPTH: usize = 2;
+
+    /// Prefetches what lies behind `depth` pointers and one more.
+    #[inline]
+    pub(crate) fn prefetch(&self, depth: usize) {
+        if depth == 0 {
+            self.preprocessor.prefetch();
+            self.reporter.times.prefetch();
+        }
+        if let Method::Adaptive(detector) = &self.method {
+            detector.prefetch(depth);
+        }
+    }
+
+    /// The key's recent rows and its regimes.
+    pub fn history(&self, settings: &Settings, columns: &[String]) -> KeyHistory {
+        let recent = match &self.method {
+            Method::Adaptive(detector) => detector.recent(),
+            Method::Fixed(detector) => detector.recent(settings),
+        };
+        KeyHistory::of(recent, &self.preprocessor, &self.reporter.times, columns)
+    }
+
+    /// The key's model as a file has it. Learned regimes become plain Gaussian states. None until there is one.
+    pub fn export(&self, settings: &Settings, columns: &[String]) -> Option<Model> {
+        match &self.method {
+            Method::Adaptive(_) => self.history(settings, columns).model(),
+            Method::Fixed(detector) => {
+                detector.hmm(settings).cloned().map(Model::Hmm).or_else(|| settings.model().cloned())
+            }
+        }
+    }
+}
