@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rand::prelude::*;
 use regimed::features::motion::Stillness;
-use regimed::features::{Recipe, Segment, Segmenter};
+use regimed::features::{FeatureSpec, Segment, Segmenter};
 use serde_json::{Value, json};
 use waveadapter::SampleFormat;
 
@@ -95,12 +95,12 @@ fn each_posted_wav_file_gets_a_label() {
 fn a_gesture_feed_can_be_stored_at_any_row() {
     let mut maker = Maker::new(9);
     let examples = GESTURES.map(|name| maker.gesture(name).concat());
-    let recipe = Recipe::Rows(Stillness::of(&examples.each_ref().map(Vec::as_slice), 3));
+    let spec = FeatureSpec::Rows(Stillness::of(&examples.each_ref().map(Vec::as_slice), 3));
     let rows = GESTURES.map(|name| [maker.rest(40), maker.gesture(name), maker.rest(20)].concat()).concat();
     let cut = |is_stored: bool| {
-        let (mut segmenter, mut sequences) = (Segmenter::new(&recipe, &Segment::Activity), Vec::new());
+        let (mut segmenter, mut sequences) = (Segmenter::new(&spec, &Segment::Activity), Vec::new());
         for row in &rows {
-            segmenter.push(row, &recipe, &Segment::Activity, |sequence| sequences.push(sequence));
+            segmenter.push(row, &spec, &Segment::Activity, |sequence| sequences.push(sequence));
             if is_stored {
                 segmenter = postcard::from_bytes(&postcard::to_stdvec(&segmenter).unwrap()).unwrap();
             }

@@ -1,6 +1,6 @@
 //! Classifiers of sounds and gestures, from recordings to live labels, and the commands that look into a model.
 
-mod ear;
+mod audio;
 mod gestures;
 #[path = "../daemon/harness/mod.rs"]
 mod harness;

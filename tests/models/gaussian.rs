@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use proptest::prelude::*;
 use rand::prelude::*;
 use regimed::chain::Grid;
-use regimed::model::{AnyEmission, BaumWelch, Covariance, Em, Emission, Ending, Gaussians, Hmm, Moments, Prior};
+use regimed::model::{AnyEmission, BaumWelch, Covariance, Em, Emission, Gaussians, Hmm, Moments, Prior, StopReason};
 use serde_json::json;
 
 use crate::{Scratch, assert_all_close, assert_close, field, levels, noisy, numbers, seeded, table};
@@ -191,18 +191,18 @@ proptest! {
         let emission = AnyEmission::Gaussian(Gaussians::blank(states, shape, &sequences, &prior));
         let mut hmm = Hmm::uniform(vec![String::new(); columns], order, emission).unwrap();
         hmm.seed(&sequences, &prior, seed);
-        let progress = BaumWelch::new(&mut hmm, &sequences, &prior).improve(30, f64::MIN);
-        prop_assert_eq!(progress.ending, Ending::OutOfIterations);
+        let convergence = BaumWelch::new(&mut hmm, &sequences, &prior).improve(30, f64::MIN);
+        prop_assert_eq!(convergence.stop_reason, StopReason::OutOfIterations);
     }
 
     #[test]
-    fn a_tally_holds_the_moments_of_its_rows(shape in shapes(), columns in 1..20usize, rows in 1..300usize, seed: u64) {
+    fn the_statistics_hold_the_moments_of_its_rows(shape in shapes(), columns in 1..20usize, rows in 1..300usize, seed: u64) {
         let (values, states) = (noisy(&[5.0], rows * columns, seed), 9);
         let weights: Vec<f64> = noisy(&[0.0], rows * states, seed).into_iter().map(f64::abs).collect();
         let gaussians = Gaussians::blank(states, shape, &[&values], &Prior::new(0.0, columns, &[&values]));
-        let mut tally = gaussians.empty_tally();
-        gaussians.accumulate(&values, &Grid::from_rows(states, &weights), &mut tally);
-        for (state, found) in tally.moments.iter().enumerate() {
+        let mut stats = gaussians.empty_stats();
+        gaussians.accumulate(&values, &Grid::from_rows(states, &weights), &mut stats);
+        for (state, found) in stats.moments.iter().enumerate() {
             let mut expected = Moments::new(columns, shape);
             values.chunks(columns).zip(weights.chunks(states)).for_each(|(row, own)| expected.add(own[state], row));
             assert_all_close(found.mean(), expected.mean(), 1e-10);

@@ -21,7 +21,7 @@ pub enum Stamp {
     Received(Time),
     /// The row's own time.
     Stated(Time),
-    /// The row's own time, from before the stream began. Such rows teach the detector and page nobody.
+    /// The row's own time, from before the stream began. Such rows train the detector and page nobody.
     Backfilled(Time),
 }
 

@@ -5,7 +5,7 @@ use super::{Observation, SampleType, Sound, Stamp, Strings};
 /// A list of observations that owns their memory, and keeps it when it is cleared.
 #[derive(Debug, Default)]
 pub struct Observations {
-    rows: Vec<Row>,
+    rows: Vec<RowSpans>,
     keys: String,
     columns: Strings,
     values: Vec<f64>,
@@ -13,7 +13,7 @@ pub struct Observations {
 
 /// An observation's place in the lists. It shares the key and the columns of the row before where they are the same.
 #[derive(Debug)]
-struct Row {
+struct RowSpans {
     key: Range<usize>,
     columns: Range<usize>,
     values_from: usize,
@@ -50,7 +50,7 @@ impl Observations {
         };
         let &Observation { stamp, fragment, ends_message, sound, values, .. } = row;
         let sound = sound.map(|sound| Box::new((sound.rate, sound.encoding, sound.bytes.to_vec())));
-        self.rows.push(Row { key, columns, values_from: self.values.len(), stamp, fragment, ends_message, sound });
+        self.rows.push(RowSpans { key, columns, values_from: self.values.len(), stamp, fragment, ends_message, sound });
         self.values.extend_from_slice(values);
     }
 

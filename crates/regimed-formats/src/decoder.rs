@@ -5,63 +5,20 @@ use std::io::Read;
 use flate2::read::MultiGzDecoder;
 use hashbrown::HashMap;
 
+use super::message::{GZIP_MAGIC, Message, Refusal};
 use super::row::RowBuilder;
+use super::row_output::RowOutput;
 use super::{Format, Layout, influx, json, sound};
-use regimed_data::{DropReason, Observation, Sound, Time};
+use regimed_data::{DropReason, Observation, Sound};
 
-pub(super) const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const MAX_INFLATED_BYTES: usize = 64 << 20;
-pub(super) const MAX_ROW_BYTES: usize = 1 << 20;
-
-/// A Kafka message, an HTTP body or a piece of a file.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Message<'a> {
-    /// Any number of rows, gzipped or not.
-    pub payload: &'a [u8],
-    /// Names the series of plain JSON rows when the layout has no `key`.
-    pub key: Option<&'a [u8]>,
-    /// The time of rows that have none of their own.
-    pub time: Option<Time>,
-}
-
-/// Why a row could not be read.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{detail}")]
-pub struct Refusal {
-    /// The kind of fault.
-    pub reason: DropReason,
-    /// The fault in words.
-    pub detail: String,
-}
-
-impl Refusal {
-    /// A refusal with its own words.
-    pub fn new(reason: DropReason, detail: impl Into<String>) -> Self {
-        Self { reason, detail: detail.into() }
-    }
-}
-
-impl From<DropReason> for Refusal {
-    fn from(reason: DropReason) -> Self {
-        Self::new(reason, reason.to_string())
-    }
-}
 
 /// Reads messages. What it gives for one never depends on those before.
 #[derive(Debug)]
 pub struct Decoder {
     row: RowBuilder,
     scratch: [String; 2],
-}
-
-/// What a format's parser works with: the row in hand, and where finished rows go.
-pub(super) struct Rows<'a> {
-    pub row: &'a mut RowBuilder,
-    message: Message<'a>,
-    each: &'a mut dyn FnMut(u64, Result<&Observation, Refusal>),
-    /// The offset and line of the last row, so that each line feed is counted once.
-    counted: (usize, u64),
 }
 
 impl Decoder {
@@ -135,47 +92,11 @@ impl Decoder {
         message: Message,
         each: &mut dyn FnMut(u64, Result<&Observation, Refusal>),
     ) {
-        let (payload, mut rows) = (message.payload, Rows { row: &mut self.row, message, each, counted: (0, 1) });
+        let (payload, mut rows) = (message.payload, RowOutput::new(&mut self.row, message, each));
         match format.or_else(|| json::guess_format(payload)).unwrap_or(Format::Influx) {
             Format::Influx => influx::decode(payload, &mut rows, &mut self.scratch),
             format => json::decode(format, payload, &mut rows, &mut self.scratch[0]),
         }
-    }
-}
-
-impl Rows<'_> {
-    /// Hands on the row in hand, which was read from the bytes `start..end`.
-    pub fn finish(&mut self, start: usize, end: usize) {
-        if end - start > MAX_ROW_BYTES {
-            return self.refuse(start, Refusal::new(DropReason::TooLarge, "the row is over 1 MiB"));
-        }
-        let line = self.line_at(start);
-        match self.row.finish(&self.message) {
-            Ok(observation) => (self.each)(line, Ok(&observation)),
-            Err(refusal) => (self.each)(line, Err(refusal)),
-        }
-    }
-
-    pub fn refuse(&mut self, start: usize, refusal: Refusal) {
-        let line = self.line_at(start);
-        (self.each)(line, Err(refusal));
-    }
-
-    /// Refuses the line that holds `start`, and returns the offset of the next.
-    pub fn skip_line(&mut self, start: usize, refusal: Refusal) -> usize {
-        let rest = &self.message.payload[start..];
-        let line = &rest[..memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1)];
-        self.refuse(start, if str::from_utf8(line).is_ok() { refusal } else { DropReason::NotUtf8.into() });
-        start + line.len()
-    }
-
-    fn line_at(&mut self, offset: usize) -> u64 {
-        let (from, line) = self.counted;
-        if offset > from {
-            let feeds = memchr::memchr_iter(b'\n', &self.message.payload[from..offset]).count();
-            self.counted = (offset, line + feeds as u64);
-        }
-        self.counted.1
     }
 }
 

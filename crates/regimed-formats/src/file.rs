@@ -12,17 +12,17 @@ use regimed_data::{KeyBuilder, Observation, Stamp};
 /// So much of a file's start is decoded to say what it holds.
 const GLANCE_BYTES: usize = 64 << 10;
 
-type Object = serde_json::Map<String, Value>;
+type JsonObject = serde_json::Map<String, Value>;
 
 /// Reads a table, JSON, line protocol or audio, whichever the file turns out to hold.
 #[derive(Debug)]
 pub struct FileReader {
-    kind: Kind,
+    kind: FileKind,
     description: String,
 }
 
 #[derive(Debug)]
-enum Kind {
+enum FileKind {
     Table { table: Box<Table>, labels: Vec<String>, key: KeyBuilder },
     Messages(Box<Messages>),
     Sound(Box<(SoundFile, Decoder)>),
@@ -34,7 +34,7 @@ impl FileReader {
         if layout.format.map_or_else(|| SoundFile::is_wav(&mut input), |format| Ok(format.is_sound()))? {
             let file = SoundFile::new(input, layout.format.unwrap_or(Format::Wav))?;
             let decoder = Decoder::new(Layout { marks_ends: false, ..layout.clone() });
-            return Ok(Self { kind: Kind::Sound(Box::new((file, decoder))), description: "audio".into() });
+            return Ok(Self { kind: FileKind::Sound(Box::new((file, decoder))), description: "audio".into() });
         }
         let start = glance(&mut input)?;
         let format = match guess_format(start) {
@@ -45,7 +45,7 @@ impl FileReader {
             let layout = Layout { format: Some(format), ..layout.clone() };
             layout.check().map_err(|error| ReadError::File(error.to_string()))?;
             let description = describe(start, format, &layout);
-            return Ok(Self { kind: Kind::Messages(Box::new(Messages::new(input, layout))), description });
+            return Ok(Self { kind: FileKind::Messages(Box::new(Messages::new(input, layout))), description });
         }
         let sheet = Sheet::new(input)?;
         if !layout.measurements.is_empty() {
@@ -55,7 +55,7 @@ impl FileReader {
         let labels = if layout.key.is_empty() && is_long { vec!["sequence".into()] } else { layout.key.clone() };
         let table = Box::new(sheet.timed_table(layout, &labels)?);
         let description = table.description().to_owned();
-        Ok(Self { kind: Kind::Table { table, labels, key: KeyBuilder::default() }, description })
+        Ok(Self { kind: FileKind::Table { table, labels, key: KeyBuilder::default() }, description })
     }
 
     /// The name of the syntax, if `input` holds JSON or line protocol.
@@ -71,7 +71,7 @@ impl FileReader {
 
     /// What the rows call the observed column `name`. Only a table knows its columns beforehand, and can fail.
     pub fn observed_name(&self, name: &str) -> Result<String, ReadError> {
-        let Kind::Table { table, .. } = &self.kind else { return Ok(name.into()) };
+        let FileKind::Table { table, .. } = &self.kind else { return Ok(name.into()) };
         let columns = table.columns();
         let fault = || format!("no column `{name}` is observed; the observed ones are {}", list(columns.iter()));
         find(columns, name).map(|at| columns[at].clone()).ok_or_else(|| ReadError::File(fault()))
@@ -84,7 +84,7 @@ impl FileReader {
 
     /// See [`Table::warning`].
     pub fn warning(&self) -> Option<String> {
-        if let Kind::Table { table, .. } = &self.kind { table.warning() } else { None }
+        if let FileKind::Table { table, .. } = &self.kind { table.warning() } else { None }
     }
 
     /// Gives `each` the line and outcome of the rows that have arrived, and says whether more may follow.
@@ -92,13 +92,13 @@ impl FileReader {
     /// It waits for input only before the first of them, so a caller can flush its output between calls.
     pub fn read_some(&mut self, mut each: impl FnMut(u64, Result<&Observation, Refusal>)) -> Result<bool, ReadError> {
         let (table, labels, key) = match &mut self.kind {
-            Kind::Messages(messages) => return messages.read_some(each),
-            Kind::Sound(sound) => {
+            FileKind::Messages(messages) => return messages.read_some(each),
+            FileKind::Sound(sound) => {
                 let Some(payload) = sound.0.next_message()? else { return Ok(false) };
                 sound.1.decode(Message { payload, ..Message::default() }, each);
                 return Ok(true);
             }
-            Kind::Table { table, labels, key } => (table, labels, key),
+            FileKind::Table { table, labels, key } => (table, labels, key),
         };
         let goes_on = table.wait()?;
         loop {
@@ -152,7 +152,7 @@ fn describe(start: &[u8], format: Format, layout: &Layout) -> String {
         notes.push(format!("observing {}", list(columns.iter())));
         notes.extend((!ignored.is_empty()).then(|| format!("ignoring {}", list(ignored.iter().copied()))));
         if let Some(time) = time.filter(|_| layout.key.is_empty()) {
-            let cell = |row: &Object, name: &str| row.get(name).map(Value::to_string);
+            let cell = |row: &JsonObject, name: &str| row.get(name).map(Value::to_string);
             let key =
                 ignored.iter().find(|name| tells_apart(rows.iter().map(|row| (cell(row, time), cell(row, name)))));
             notes.extend(key.map(|name| key_hint(name)));
@@ -162,7 +162,7 @@ fn describe(start: &[u8], format: Format, layout: &Layout) -> String {
 }
 
 /// The JSON objects at the start of a file, as far as they follow one another with nothing between them.
-fn first_objects(start: &[u8]) -> Vec<Object> {
+fn first_objects(start: &[u8]) -> Vec<JsonObject> {
     let objects = start.iter().position(|&byte| byte == b'{').map_or(start, |at| &start[at..]);
     serde_json::Deserializer::from_slice(objects).into_iter().map_while(Result::ok).collect()
 }

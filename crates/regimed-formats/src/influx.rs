@@ -1,15 +1,14 @@
 //! Influx line protocol: `measurement,tag=value field=1.5,count=2i timestamp`.
 
 use super::Refusal;
-use super::decoder::Rows;
-use super::row::{RowBuilder, Value};
+use super::message::Parsed;
+use super::row::{FieldValue, RowBuilder};
+use super::row_output::RowOutput;
 use regimed_data::DropReason;
 
 const OPEN_STRING: &str = "a string is not closed";
 
-type Outcome<T = ()> = Result<T, Refusal>;
-
-pub(super) fn decode(payload: &[u8], rows: &mut Rows, scratch: &mut [String; 2]) {
+pub(super) fn decode(payload: &[u8], rows: &mut RowOutput, scratch: &mut [String; 2]) {
     // The text up to the first byte that is not UTF-8, and where in the payload it ends.
     let (mut text, mut text_end) = ("", 0);
     let mut offset = 0;
@@ -19,21 +18,21 @@ pub(super) fn decode(payload: &[u8], rows: &mut Rows, scratch: &mut [String; 2])
             text = str::from_utf8(rest).unwrap_or_else(|_| rest.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
             text_end = offset + text.len();
         }
-        let mut cursor = Cursor(text[text.len() - (text_end - offset)..].trim_ascii_start());
-        let start = text_end - cursor.0.len();
+        let mut parser = LineParser(text[text.len() - (text_end - offset)..].trim_ascii_start());
+        let start = text_end - parser.0.len();
         if start == payload.len() {
             return;
         }
-        if cursor.0.starts_with('#') {
+        if parser.0.starts_with('#') {
             offset = memchr::memchr(b'\n', &payload[start..]).map_or(payload.len(), |at| start + at + 1);
             continue;
         }
-        offset = match cursor.line(rows.row, scratch) {
-            Ok(()) if cursor.0.is_empty() && text_end < payload.len() => {
+        offset = match parser.line(rows.row, scratch) {
+            Ok(()) if parser.0.is_empty() && text_end < payload.len() => {
                 rows.skip_line(start, DropReason::NotUtf8.into())
             }
             Ok(()) => {
-                let end = text_end - cursor.0.len();
+                let end = text_end - parser.0.len();
                 rows.finish(start, end);
                 end
             }
@@ -52,16 +51,16 @@ pub(super) fn has_open_string(text: &str) -> bool {
     check(text).is_err_and(|refusal| refusal.detail.ends_with(OPEN_STRING))
 }
 
-fn check(text: &str) -> Outcome {
-    Cursor(text).line(&mut RowBuilder::default(), &mut Default::default())
+fn check(text: &str) -> Parsed {
+    LineParser(text).line(&mut RowBuilder::default(), &mut Default::default())
 }
 
 /// The text that is still to be read.
-struct Cursor<'a>(&'a str);
+struct LineParser<'a>(&'a str);
 
-impl<'a> Cursor<'a> {
+impl<'a> LineParser<'a> {
     /// Reads up to the line feed that ends a row. String fields may hold others.
-    fn line(&mut self, row: &mut RowBuilder, [name, value]: &mut [String; 2]) -> Outcome {
+    fn line(&mut self, row: &mut RowBuilder, [name, value]: &mut [String; 2]) -> Parsed {
         row.start();
         row.name.push_str(self.word(false, name));
         ensure(!row.name.is_empty(), "no measurement")?;
@@ -80,26 +79,26 @@ impl<'a> Cursor<'a> {
             }
         }
         if self.eat_spaces() && !self.at_line_end() {
-            row.timestamp(Value::Number(self.word(false, value).as_bytes()));
+            row.timestamp(FieldValue::Number(self.word(false, value).as_bytes()));
             self.eat_spaces();
         }
         ensure(self.at_line_end(), "text after the last field")
     }
 
-    fn value<'s>(&mut self, scratch: &'s mut String) -> Outcome<Value<'s>>
+    fn value<'s>(&mut self, scratch: &'s mut String) -> Parsed<FieldValue<'s>>
     where
         'a: 's,
     {
         if self.eat(b'"') {
             let text = self.until(|byte| byte == b'"', |byte| matches!(byte, b'"' | b'\\'), scratch);
-            return ensure(self.eat(b'"'), OPEN_STRING).map(|()| Value::Text(text));
+            return ensure(self.eat(b'"'), OPEN_STRING).map(|()| FieldValue::Text(text));
         }
         let word = self.word(false, scratch);
         let digits = word.strip_suffix(['i', 'u']).unwrap_or(word);
         Ok(match word {
-            _ if fast_float2::parse::<f64, _>(digits).is_ok() => Value::Number(digits.as_bytes()),
-            "t" | "T" | "true" | "True" | "TRUE" => Value::Flag(true),
-            "f" | "F" | "false" | "False" | "FALSE" => Value::Flag(false),
+            _ if fast_float2::parse::<f64, _>(digits).is_ok() => FieldValue::Number(digits.as_bytes()),
+            "t" | "T" | "true" | "True" | "TRUE" => FieldValue::Flag(true),
+            "f" | "F" | "false" | "False" | "FALSE" => FieldValue::Flag(false),
             _ => return Err(malformed(&format!("{word:.40?} is not a number, a boolean or a quoted string"))),
         })
     }
@@ -159,7 +158,7 @@ impl<'a> Cursor<'a> {
 }
 
 #[inline]
-fn ensure(holds: bool, fault: &str) -> Outcome {
+fn ensure(holds: bool, fault: &str) -> Parsed {
     if holds { Ok(()) } else { Err(malformed(fault)) }
 }
 

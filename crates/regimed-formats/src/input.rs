@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use super::decoder::GZIP_MAGIC;
+use super::message::GZIP_MAGIC;
 use super::{Format, Refusal};
 
 const CHUNK_BYTES: usize = 64 << 10;

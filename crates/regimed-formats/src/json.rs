@@ -3,33 +3,32 @@
 use jiter::{Jiter, JiterError, JiterErrorType, Peek};
 use memchr::memmem;
 
-use super::decoder::Rows;
-use super::row::{RowBuilder, Value};
+use super::message::Parsed;
+use super::row::{FieldValue, RowBuilder};
+use super::row_output::RowOutput;
 use super::{Format, Refusal};
 use regimed_data::DropReason;
 
 const MAX_DEPTH: usize = 32;
 const MAX_PATH_BYTES: usize = 1024;
 
-type Outcome<T = ()> = Result<T, Refusal>;
-
 /// Reads every value in `payload`. After a fault it goes on at the line below the start of the faulty row.
-pub(super) fn decode(format: Format, payload: &[u8], rows: &mut Rows, path: &mut String) {
+pub(super) fn decode(format: Format, payload: &[u8], rows: &mut RowOutput, path: &mut String) {
     let mut offset = 0;
     while offset < payload.len() {
         // Python writes NaN and Infinity, which are missing values here.
         let json = Jiter::new(&payload[offset..]).with_allow_inf_nan();
-        let mut parser = Parser { json, format, rows, path, offset, row_start: offset };
+        let mut parser = JsonParser { json, format, rows, path, offset, row_start: offset };
         let Err(refusal) = parser.values(payload.len()) else { return };
         let row_start = parser.row_start;
         offset = rows.skip_line(row_start, refusal);
     }
 }
 
-struct Parser<'a, 'r> {
+struct JsonParser<'a, 'r> {
     json: Jiter<'a>,
     format: Format,
-    rows: &'a mut Rows<'r>,
+    rows: &'a mut RowOutput<'r>,
     /// The dotted name of the field in hand.
     path: &'a mut String,
     /// Where in the payload `json` began, and where the row in hand did.
@@ -37,12 +36,12 @@ struct Parser<'a, 'r> {
     row_start: usize,
 }
 
-impl Parser<'_, '_> {
+impl JsonParser<'_, '_> {
     fn position(&self) -> usize {
         self.offset + self.json.current_index()
     }
 
-    fn values(&mut self, end: usize) -> Outcome {
+    fn values(&mut self, end: usize) -> Parsed {
         while self.position() < end
             && let Ok(peek) = self.json.peek()
         {
@@ -52,7 +51,7 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    fn batch(&mut self, depth: usize) -> Outcome {
+    fn batch(&mut self, depth: usize) -> Parsed {
         let mut next = self.json.next_array()?;
         while let Some(peek) = next {
             self.row(peek, depth + 1)?;
@@ -63,7 +62,7 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    fn row(&mut self, peek: Peek, depth: usize) -> Outcome {
+    fn row(&mut self, peek: Peek, depth: usize) -> Parsed {
         self.row_start = self.position();
         if peek != Peek::Object {
             return Err(Refusal::new(DropReason::Malformed, "a row must be a JSON object"));
@@ -81,7 +80,7 @@ impl Parser<'_, '_> {
     }
 
     /// Reads a metric, or a batch of them, and says whether it leaves one in hand.
-    fn metric(&mut self, depth: usize) -> Outcome<bool> {
+    fn metric(&mut self, depth: usize) -> Parsed<bool> {
         let (mut sample, mut was_batch) = (None, false);
         let mut next = self.json.known_object()?;
         while let Some(member) = next {
@@ -108,7 +107,7 @@ impl Parser<'_, '_> {
     }
 
     /// Gives `take` every scalar in an object, under its dotted name.
-    fn object(&mut self, depth: usize, take: impl Fn(&mut RowBuilder, &str, Value) + Copy) -> Outcome {
+    fn object(&mut self, depth: usize, take: impl Fn(&mut RowBuilder, &str, FieldValue) + Copy) -> Parsed {
         let prefix = self.path.len();
         let mut next = self.json.next_object()?;
         while let Some(name) = next {
@@ -120,7 +119,7 @@ impl Parser<'_, '_> {
     }
 
     #[inline]
-    fn value(&mut self, depth: usize, take: impl Fn(&mut RowBuilder, &str, Value) + Copy) -> Outcome {
+    fn value(&mut self, depth: usize, take: impl Fn(&mut RowBuilder, &str, FieldValue) + Copy) -> Parsed {
         match self.json.peek()? {
             Peek::Object | Peek::Array if depth > MAX_DEPTH => {
                 Err(Refusal::new(DropReason::TooLarge, format!("the JSON is nested over {MAX_DEPTH} deep")))
@@ -132,7 +131,7 @@ impl Parser<'_, '_> {
     }
 
     /// Elements are named by their place: `accel.0`.
-    fn array(&mut self, depth: usize, take: impl Fn(&mut RowBuilder, &str, Value) + Copy) -> Outcome {
+    fn array(&mut self, depth: usize, take: impl Fn(&mut RowBuilder, &str, FieldValue) + Copy) -> Parsed {
         let (prefix, mut place) = (self.path.len(), 0_usize);
         let mut next = self.json.known_array()?;
         while next.is_some() {
@@ -144,7 +143,7 @@ impl Parser<'_, '_> {
     }
 }
 
-fn descend(path: &mut String, prefix: usize, name: &str) -> Outcome {
+fn descend(path: &mut String, prefix: usize, name: &str) -> Parsed {
     if prefix + name.len() > MAX_PATH_BYTES {
         return Err(Refusal::new(DropReason::TooLarge, format!("a field name is over {MAX_PATH_BYTES} bytes")));
     }
@@ -157,16 +156,16 @@ fn descend(path: &mut String, prefix: usize, name: &str) -> Outcome {
 }
 
 #[inline]
-fn scalar<'a>(json: &'a mut Jiter) -> Outcome<Value<'a>> {
+fn scalar<'a>(json: &'a mut Jiter) -> Parsed<FieldValue<'a>> {
     Ok(match json.peek()? {
-        Peek::String => Value::Text(json.known_str()?),
-        Peek::Null => json.known_null().map(|()| Value::Null)?,
-        peek @ (Peek::True | Peek::False) => Value::Flag(json.known_bool(peek)?),
-        peek => Value::Number(json.known_number_bytes(peek)?),
+        Peek::String => FieldValue::Text(json.known_str()?),
+        Peek::Null => json.known_null().map(|()| FieldValue::Null)?,
+        peek @ (Peek::True | Peek::False) => FieldValue::Flag(json.known_bool(peek)?),
+        peek => FieldValue::Number(json.known_number_bytes(peek)?),
     })
 }
 
-fn tag(row: &mut RowBuilder, name: &str, value: Value) {
+fn tag(row: &mut RowBuilder, name: &str, value: FieldValue) {
     if name != "__name__" {
         row.tag(name, value.text());
     }

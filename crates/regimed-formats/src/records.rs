@@ -14,7 +14,7 @@ pub struct RecordWriter {
 impl RecordWriter {
     /// Appends `record` as one JSON object, with no line feed.
     pub fn write(&mut self, record: &Record, out: &mut Vec<u8>) {
-        let mut json = Json(out);
+        let mut json = JsonWriter(out);
         json.raw(match record.body {
             Body::State { .. } => r#"{"type":"state","stream":"#,
             Body::Change { .. } => r#"{"type":"change","stream":"#,
@@ -61,9 +61,9 @@ fn digits(number: f64, buffer: &mut zmij::Buffer) -> &str {
     if number.is_finite() { buffer.format_finite(number) } else { "null" }
 }
 
-struct Json<'a>(&'a mut Vec<u8>);
+struct JsonWriter<'a>(&'a mut Vec<u8>);
 
-impl Json<'_> {
+impl JsonWriter<'_> {
     fn state(&mut self, reading: &Reading) -> &mut Self {
         // Copying digits straight after they are made would wait for them to reach memory, so all are made first.
         let [a, b, c, d] = &mut <[zmij::Buffer; 4]>::default();

@@ -26,14 +26,14 @@ pub fn metric_labels<'a>(
 
 /// A field's value, not yet parsed.
 #[derive(Clone, Copy)]
-pub(super) enum Value<'a> {
+pub(super) enum FieldValue<'a> {
     Number(&'a [u8]),
     Text(&'a str),
     Flag(bool),
     Null,
 }
 
-impl<'a> Value<'a> {
+impl<'a> FieldValue<'a> {
     pub fn text(self) -> &'a str {
         match self {
             Self::Number(digits) => str::from_utf8(digits).unwrap_or_default(),
@@ -92,7 +92,7 @@ impl RowBuilder {
     }
 
     /// A field of a plain row, which may be its time.
-    pub fn plain_field(&mut self, name: &str, value: Value) {
+    pub fn plain_field(&mut self, name: &str, value: FieldValue) {
         let rank = match &self.layout.time {
             Some(_) => None,
             None => TIME_FIELDS.iter().position(|&field| field == name),
@@ -104,21 +104,21 @@ impl RowBuilder {
     }
 
     /// A field that is a column, unless the layout has another use for it.
-    pub fn field(&mut self, name: &str, value: Value) {
+    pub fn field(&mut self, name: &str, value: FieldValue) {
         if self.layout.time.as_deref() == Some(name) {
             return self.ranked_time(0, value);
         }
         if self.layout.key.iter().any(|label| label == name) {
-            if !matches!(value, Value::Null) {
+            if !matches!(value, FieldValue::Null) {
                 self.tag(name, value.text());
             }
             return;
         }
         if self.is_symbol(name) {
-            return self.column(name, if let Value::Null = value { f64::NAN } else { symbol(value.text()) });
+            return self.column(name, if let FieldValue::Null = value { f64::NAN } else { symbol(value.text()) });
         }
         let wanted = if self.named.is_empty() {
-            matches!(value, Value::Number(_) | Value::Null)
+            matches!(value, FieldValue::Number(_) | FieldValue::Null)
         } else {
             // The engine ignores a suffix that turns out to be of another measurement.
             self.named.contains(name) || self.suffixes.contains(name)
@@ -154,12 +154,12 @@ impl RowBuilder {
     }
 
     /// The time that a metric format gives. A field that the layout names outranks it.
-    pub fn timestamp(&mut self, value: Value) {
+    pub fn timestamp(&mut self, value: FieldValue) {
         self.ranked_time(1, value);
     }
 
-    fn ranked_time(&mut self, rank: usize, value: Value) {
-        if !matches!(value, Value::Null) && self.time.as_ref().is_none_or(|&(best, _)| rank <= best) {
+    fn ranked_time(&mut self, rank: usize, value: FieldValue) {
+        if !matches!(value, FieldValue::Null) && self.time.as_ref().is_none_or(|&(best, _)| rank <= best) {
             let time = time::parse(value.bytes(), self.layout.time_unit);
             self.time = Some((rank, time.map_err(|fault| format!("the time {:.40?} {fault}", value.text()))));
         }

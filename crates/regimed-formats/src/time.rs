@@ -6,8 +6,22 @@ use jiff::tz::Offset;
 
 use regimed_data::{Time, TimeUnit};
 
-/// What is wrong with a time for which [`Decimal::is_implausible_in`] holds.
-pub(super) const IMPLAUSIBLE: &str = "lies in 1970 with this `time_unit`";
+/// Why a field holds no time. The message goes on from the field's text: `"12x" is neither ...`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ParseTimeError {
+    /// It is in no syntax of times.
+    #[error("is neither a number nor an RFC 3339 time in the years 1678 to 2261")]
+    Syntax,
+    /// It would be a recent date in a coarser unit than the given one.
+    #[error("lies in 1970 with this `time_unit`")]
+    UnitTooFine,
+    /// It is too large for the given unit.
+    #[error("lies after the year 2261 with this `time_unit`")]
+    UnitTooCoarse,
+    /// It is too large for any unit.
+    #[error("is too large for a time")]
+    TooLarge,
+}
 
 /// A number as it was written: `digits` times ten to the `exponent`. A float would round nanoseconds away.
 #[derive(Clone, Copy)]
@@ -73,13 +87,13 @@ pub(super) fn parse_iso(text: &[u8]) -> Option<Time> {
 }
 
 /// A time in a message, or what is wrong with it.
-pub fn parse(text: &[u8], unit: Option<TimeUnit>) -> Result<Time, &'static str> {
+pub fn parse(text: &[u8], unit: Option<TimeUnit>) -> Result<Time, ParseTimeError> {
     let Some(number) = Decimal::parse(text) else {
-        return parse_iso(text).ok_or("is neither a number nor an RFC 3339 time in the years 1678 to 2261");
+        return parse_iso(text).ok_or(ParseTimeError::Syntax);
     };
     match unit {
-        Some(unit) if number.is_implausible_in(unit) => Err(IMPLAUSIBLE),
-        Some(unit) => number.time(unit).ok_or("lies after the year 2261 with this `time_unit`"),
-        None => number.time(number.likely_unit()).ok_or("is too large for a time"),
+        Some(unit) if number.is_implausible_in(unit) => Err(ParseTimeError::UnitTooFine),
+        Some(unit) => number.time(unit).ok_or(ParseTimeError::UnitTooCoarse),
+        None => number.time(number.likely_unit()).ok_or(ParseTimeError::TooLarge),
     }
 }

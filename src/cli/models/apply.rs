@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use indexmap::IndexSet;
 
 use super::dataset::{DataArgs, Dataset, Labels, Part, Want};
-use super::note;
+use super::print::note;
 use crate::model_file::read_model;
 use regimed_data::symbol;
 use regimed_models::chain::likeliest;

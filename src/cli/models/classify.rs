@@ -36,7 +36,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Record<'a> {
+struct ClassLine<'a> {
     sequence: SequenceName<'a>,
     label: Option<&'a str>,
     probability: f64,
@@ -69,7 +69,7 @@ pub fn run(Args { model: args, more }: &Args) -> Result<()> {
     for (recording, &Verdict { label, probability, ref log_likelihoods }) in recordings.iter().zip(&verdicts) {
         let (sequence, expected) = (SequenceName(&recording.name), recording.label.as_deref());
         if args.json {
-            write_json(&mut out, &Record { sequence, label, probability, expected, log_likelihoods })?;
+            write_json(&mut out, &ClassLine { sequence, label, probability, expected, log_likelihoods })?;
         } else {
             let remark = expected.filter(|_| expected != label).map(|expected| format!("expected {expected}"));
             let probability = label.map(|_| format!("{probability:.4}")).unwrap_or_default();

@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Record<'a> {
+struct DecodeLine<'a> {
     sequence: SequenceName<'a>,
     index: usize,
     #[serde(flatten)]
@@ -31,12 +31,12 @@ pub fn run(args: &Args) -> Result<()> {
     let (model, data) = args.model.read()?;
     let (mut out, workspace) = (output(), &mut Workspace::default());
     let states = best_paths(&model, &data, workspace)?;
-    let mut for_each_record = |visit: &mut dyn FnMut(Record) -> io::Result<()>| {
+    let mut for_each_record = |visit: &mut dyn FnMut(DecodeLine) -> io::Result<()>| {
         for part in &data.parts {
             let mut posteriors = model.posteriors(data.values(part), workspace).expect("the sequence has a path");
             for (index, &state) in states[part.rows.clone()].iter().enumerate() {
                 let belief = Belief::new(state, model.names(), posteriors.row(index));
-                visit(Record { sequence: SequenceName(&part.name), index, belief })?;
+                visit(DecodeLine { sequence: SequenceName(&part.name), index, belief })?;
             }
         }
         io::Result::Ok(())
@@ -63,7 +63,11 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// A line of the table. There is one for every row, and `write!` would take most of the command's time.
-fn write_line(out: &mut impl Write, name_width: usize, Record { sequence, index, belief }: Record) -> io::Result<()> {
+fn write_line(
+    out: &mut impl Write,
+    name_width: usize,
+    DecodeLine { sequence, index, belief }: DecodeLine,
+) -> io::Result<()> {
     let mut digits = itoa::Buffer::new();
     out.write_all(sequence.0.as_bytes())?;
     (sequence.0.chars().count()..name_width).try_for_each(|_| out.write_all(b" "))?;

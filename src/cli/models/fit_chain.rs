@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::dataset::{DataArgs, Dataset, Want, natural_order};
 use super::destination::Destination;
-use super::non_negative;
+use super::numbers::non_negative;
 use regimed_data::counted;
 use regimed_models::model::{AnyEmission, Categorical, Hmm, Model, Prior, Training, Workspace};
 
@@ -20,7 +20,7 @@ pub struct ChainArgs {
     /// The Dirichlet prior on transitions
     #[arg(long, value_enum, default_value = "symmetric")]
     prior: PriorKind,
-    /// The imagined count added to each transition and symbol [default: 0.01, or learned by a hierarchical prior]
+    /// The pseudo-count added to each transition and symbol [default: 0.01, or learned by a hierarchical prior]
     #[arg(long, value_name = "COUNT", value_parser = non_negative)]
     concentration: Option<f64>,
 }

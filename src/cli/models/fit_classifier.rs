@@ -7,12 +7,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::dataset::{DataArgs, natural_order};
 use super::destination::Destination;
-use super::note;
+use super::print::note;
 use super::recordings::Recordings;
 use crate::cli::choices;
 use regimed_data::{Sound, counted};
 use regimed_models::features::sound::FRAMES_A_SECOND;
-use regimed_models::model::classifier::{Examples, Outcome, Study, Topology, Wishes};
+use regimed_models::model::classifier::{Constraints, Examples, Selection, Study, Topology};
 use regimed_models::model::{Covariance, Model};
 
 const EXAMPLES: &str = "\
@@ -41,7 +41,7 @@ pub struct Args {
     topology: Option<Topology>,
     /// What a state emits
     #[arg(long, value_enum)]
-    emission: Option<EmissionKind>,
+    emission: Option<ClassEmission>,
     /// The number of Gaussians in a mixture
     #[arg(long, value_name = "M", value_parser = clap::value_parser!(u8).range(1..=64))]
     components: Option<u8>,
@@ -62,7 +62,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum EmissionKind {
+enum ClassEmission {
     /// One Gaussian
     Gaussian,
     /// Several Gaussians, as for several speakers
@@ -76,13 +76,13 @@ fn rate(text: &str) -> Result<u32, String> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let is_single = args.emission == Some(EmissionKind::Gaussian);
+    let is_single = args.emission == Some(ClassEmission::Gaussian);
     ensure!(!is_single || args.components.is_none_or(|count| count == 1), "--components needs --emission mixture");
     args.output.check(&args.data.data)?;
     let recordings = Recordings::to_learn_from(&args.data, args.rate)?;
     ensure!(args.rate.is_none() || recordings.rate.is_some(), "--rate is for WAV files");
     let classes = examples(&recordings)?;
-    let wishes = Wishes {
+    let constraints = Constraints {
         topology: args.topology,
         states: args.states.map(usize::from),
         covariance: args.covariance,
@@ -90,11 +90,11 @@ pub fn run(args: &Args) -> Result<()> {
         components: args.components.map(usize::from),
     };
     let (rate, iterations, seed) = (recordings.rate, args.iterations, args.seed);
-    let study = Study { rate, wishes, iterations, seed, ..Study::new(&recordings.columns, &classes) };
+    let study = Study { rate, constraints, iterations, seed, ..Study::new(&recordings.columns, &classes) };
 
     let style = ProgressStyle::with_template("training {wide_bar} {percent}%, {elapsed}")?;
     let bar = ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear);
-    let Outcome { classifier, design, tried, held_out, right } =
+    let Selection { classifier, design, tried, held_out, right } =
         study.run(|done| bar.set_position((1000.0 * done) as u64))?;
     bar.finish_and_clear();
 

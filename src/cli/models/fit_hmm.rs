@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 
 use super::dataset::{Dataset, Labels, Want};
-use super::{apply, fit_chain, note};
+use super::print::note;
+use super::{apply, fit_chain};
 use crate::cli::choices;
 use crate::model_file::read_model;
 use regimed_data::counted;
 use regimed_models::model::{
-    AnyEmission, Categorical, Covariance, Ending, Fit, Gaussians, Hmm, Invalid, Model, Prior, Training,
+    AnyEmission, Categorical, Covariance, FittedHmm, Gaussians, Hmm, Invalid, Model, Prior, StopReason, Training,
 };
 
 const EXAMPLES: &str = "\
@@ -103,13 +104,13 @@ pub fn run(args: &Args) -> Result<()> {
     if args.chain.learn_prior(&mut training, &mut fit.hmm, None) {
         fit = training.refine(fit.hmm)?;
     }
-    let Fit { hmm, progress } = fit;
-    let ending = match progress.ending {
-        Ending::Converged => "converged",
-        Ending::OutOfIterations => "still improving",
-        Ending::Fell | Ending::Impossible => "stopped by rounding errors",
+    let FittedHmm { hmm, convergence } = fit;
+    let ending = match convergence.stop_reason {
+        StopReason::Converged => "converged",
+        StopReason::OutOfIterations => "still improving",
+        StopReason::Fell | StopReason::Impossible => "stopped by rounding errors",
     };
-    args.chain.write(hmm, &data, &format!("{ending} after {}", counted(progress.iterations as u64, "iteration")))
+    args.chain.write(hmm, &data, &format!("{ending} after {}", counted(convergence.iterations as u64, "iteration")))
 }
 
 impl Args {

@@ -8,7 +8,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::dataset::{DataArgs, Dataset, Want};
 use super::destination::Destination;
-use super::{non_negative, note};
+use super::numbers::non_negative;
+use super::print::note;
 use regimed_data::counted;
 use regimed_models::model::{Method, Model, Recipe, TaggerTraining, Template};
 

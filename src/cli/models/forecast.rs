@@ -7,7 +7,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::apply::{ModelArgs, impossible};
-use super::print::{Belief, Object, SequenceName, cells, output, state_name, write_json};
+use super::print::{Belief, OrderedMap, SequenceName, cells, output, state_name, write_json};
 use crate::cli::table::table;
 use regimed_models::chain::likeliest;
 use regimed_models::model::{Expectation, Hmm, Model, Workspace};
@@ -22,17 +22,17 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Record<'a> {
+struct ForecastLine<'a> {
     sequence: SequenceName<'a>,
     step: u32,
     #[serde(flatten)]
     belief: Belief<'a>,
     #[serde(flatten)]
-    row: Row<'a>,
+    row: ExpectedRow<'a>,
 }
 
 /// The fields that say what a row is expected to hold.
-struct Row<'a>(&'a Hmm, &'a Expectation);
+struct ExpectedRow<'a>(&'a Hmm, &'a Expectation);
 
 pub fn run(args: &Args) -> Result<()> {
     let (model, data) = args.model.read()?;
@@ -46,8 +46,8 @@ pub fn run(args: &Args) -> Result<()> {
             let belief = Belief::new(likeliest(&posterior), hmm.names(), &posterior);
             let expectation = hmm.expectation(&posterior);
             if args.model.json {
-                let (sequence, row) = (SequenceName(&part.name), Row(hmm, &expectation));
-                write_json(&mut out, &Record { sequence, step, belief, row })?;
+                let (sequence, row) = (SequenceName(&part.name), ExpectedRow(hmm, &expectation));
+                write_json(&mut out, &ForecastLine { sequence, step, belief, row })?;
             } else {
                 let (state, probability) = (state_name(hmm, belief.state), format!("{:.4}", belief.probability));
                 let start = [part.name.clone(), step.to_string(), state, probability];
@@ -61,18 +61,18 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(out.flush()?)
 }
 
-impl Serialize for Row<'_> {
+impl Serialize for ExpectedRow<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (Self(hmm, expectation), mut fields) = (self, serializer.serialize_map(None)?);
         match expectation {
             Expectation::Numbers(moments) => {
                 let spreads = (0..hmm.columns().len()).map(|column| moments.variance(column).sqrt());
-                fields.serialize_entry("mean", &Object(hmm.columns().iter().zip(moments.mean())))?;
-                fields.serialize_entry("spread", &Object(hmm.columns().iter().zip(spreads)))?;
+                fields.serialize_entry("mean", &OrderedMap(hmm.columns().iter().zip(moments.mean())))?;
+                fields.serialize_entry("spread", &OrderedMap(hmm.columns().iter().zip(spreads)))?;
             }
             Expectation::Symbols(chances) => {
                 fields.serialize_entry("symbol", &hmm.symbols()[likeliest(chances)])?;
-                fields.serialize_entry("symbols", &Object(hmm.symbols().iter().zip(chances)))?;
+                fields.serialize_entry("symbols", &OrderedMap(hmm.symbols().iter().zip(chances)))?;
             }
         }
         fields.end()

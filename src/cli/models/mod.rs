@@ -10,13 +10,12 @@ mod fit_classifier;
 mod fit_hmm;
 mod fit_tagger;
 mod forecast;
+mod numbers;
 mod print;
 mod recordings;
 mod sample;
 mod score;
 mod show;
-
-use std::fmt::Display;
 
 use regimed_models::model::Method;
 
@@ -24,7 +23,7 @@ use regimed_models::model::Method;
 pub enum Command {
     /// Train a model and write it to a file
     #[command(subcommand)]
-    Fit(Fit),
+    Fit(FitCommand),
     /// Print the log-likelihood of each sequence; for a tagger, that of its labels
     Score(score::Args),
     /// Print the likeliest state of each row, and how sure it is
@@ -40,7 +39,7 @@ pub enum Command {
 }
 
 #[derive(clap::Subcommand)]
-pub enum Fit {
+pub enum FitCommand {
     /// A hidden Markov model: by Baum-Welch, or by counting where the rows have labels
     Hmm(fit_hmm::Args),
     /// One HMM for each label, to classify gestures, words and other whole sequences
@@ -60,13 +59,13 @@ pub enum Fit {
 
 pub fn run(command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Fit(Fit::Hmm(args)) => fit_hmm::run(&args),
-        Command::Fit(Fit::Classifier(args)) => fit_classifier::run(&args),
-        Command::Fit(Fit::MarkovChain(args)) => fit_chain::run(&args),
-        Command::Fit(Fit::Crf(args)) => fit_tagger::run(Method::Crf, &args.features, Some(&args.search)),
-        Command::Fit(Fit::Memm(args)) => fit_tagger::run(Method::Memm, &args.features, Some(&args.search)),
-        Command::Fit(Fit::Maxent(args)) => fit_tagger::run(Method::Maxent, &args.features, Some(&args.search)),
-        Command::Fit(Fit::NaiveBayes(args)) => fit_tagger::run(Method::NaiveBayes, &args, None),
+        Command::Fit(FitCommand::Hmm(args)) => fit_hmm::run(&args),
+        Command::Fit(FitCommand::Classifier(args)) => fit_classifier::run(&args),
+        Command::Fit(FitCommand::MarkovChain(args)) => fit_chain::run(&args),
+        Command::Fit(FitCommand::Crf(args)) => fit_tagger::run(Method::Crf, &args.features, Some(&args.search)),
+        Command::Fit(FitCommand::Memm(args)) => fit_tagger::run(Method::Memm, &args.features, Some(&args.search)),
+        Command::Fit(FitCommand::Maxent(args)) => fit_tagger::run(Method::Maxent, &args.features, Some(&args.search)),
+        Command::Fit(FitCommand::NaiveBayes(args)) => fit_tagger::run(Method::NaiveBayes, &args, None),
         Command::Score(args) => score::run(&args),
         Command::Decode(args) => decode::run(&args),
         Command::Classify(args) => classify::run(&args),
@@ -74,14 +73,4 @@ pub fn run(command: Command) -> anyhow::Result<()> {
         Command::Sample(args) => sample::run(&args),
         Command::Show(args) => show::run(&args),
     }
-}
-
-/// Tells the user what was chosen for them, or warns them, as `detect` does.
-fn note(message: impl Display) {
-    eprintln!("regimed: {message}");
-}
-
-/// Parses a weight or a penalty.
-fn non_negative(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number| (0.0..=1e12).contains(number)).ok_or("it must be a number from 0 to 1e12")
 }

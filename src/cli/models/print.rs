@@ -1,5 +1,6 @@
 //! What the commands print alike, as JSON and for people.
 
+use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
 use serde::{Serialize, Serializer};
@@ -30,9 +31,9 @@ impl Serialize for SequenceName<'_> {
 }
 
 /// A JSON object of these keys and values, in their order.
-pub struct Object<I>(pub I);
+pub struct OrderedMap<I>(pub I);
 
-impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Object<I> {
+impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for OrderedMap<I> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.clone())
     }
@@ -82,4 +83,9 @@ pub fn shortlist(chances: &[f64], name: impl Fn(usize) -> String) -> String {
     order.sort_by(|&a, &b| chances[b].total_cmp(&chances[a]));
     let shown = order.iter().take(SHOWN).map(|&at| format!("{} ({:.1}%)", name(at), 100.0 * chances[at]));
     shown.collect::<Vec<_>>().join(", ")
+}
+
+/// Tells the user what was chosen for them, or warns them, as `detect` does.
+pub fn note(message: impl Display) {
+    eprintln!("regimed: {message}");
 }

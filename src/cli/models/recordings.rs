@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::dataset::{DataArgs, Dataset, Part, Want};
-use super::note;
+use super::print::note;
 use regimed_data::counted;
 use regimed_formats::read_wav;
 use regimed_models::features::sound::{AudioFrontEnd, AudioWorkspace, describe, description_columns};
@@ -33,7 +33,7 @@ pub struct Recording {
 }
 
 /// A file, with the name of the subfolder that it was found in.
-struct Found {
+struct RecordingFile {
     path: PathBuf,
     label: Option<String>,
 }
@@ -54,7 +54,7 @@ impl Recordings {
 
     /// Reads what `model` is to classify. `rate` is the model's, if it is for sound.
     pub fn to_classify(args: &DataArgs, model: &Model, rate: Option<u32>) -> Result<Self> {
-        let mut files = vec![Found { path: args.data.clone(), label: None }];
+        let mut files = vec![RecordingFile { path: args.data.clone(), label: None }];
         if args.data.is_dir() {
             let (endings, kind) =
                 if rate.is_some() { (&SOUND_ENDINGS[..], "WAV") } else { (&TABLE_ENDINGS[..], "CSV") };
@@ -91,8 +91,8 @@ impl Recordings {
     }
 
     /// The first file chooses the columns, and is the only one to say so.
-    fn of_tables(files: &[Found], args: &DataArgs, want: Want) -> Result<Self> {
-        let read = |file: &Found, args: DataArgs| {
+    fn of_tables(files: &[RecordingFile], args: &DataArgs, want: Want) -> Result<Self> {
+        let read = |file: &RecordingFile, args: DataArgs| {
             let mut table = Self::of_table(&DataArgs { data: file.path.clone(), ..args }, want)?;
             let (path, is_one) = (file.path.display(), table.all.len() == 1);
             for recording in &mut table.all {
@@ -110,12 +110,17 @@ impl Recordings {
         Ok(first)
     }
 
-    fn of_sounds(files: &[Found], wanted: Option<u32>) -> Result<Self> {
+    fn of_sounds(files: &[RecordingFile], wanted: Option<u32>) -> Result<Self> {
         let listen_to_all = |rate: Option<u32>| -> Result<(Vec<u32>, Vec<Recording>)> {
-            let listen = |workspace: &mut AudioWorkspace, file: &Found| {
-                file.listen(rate, workspace).with_context(|| format!("cannot read {}", file.path.display()))
+            let extract_features = |workspace: &mut AudioWorkspace, file: &RecordingFile| {
+                file.extract_features(rate, workspace).with_context(|| format!("cannot read {}", file.path.display()))
             };
-            files.par_iter().map_init(AudioWorkspace::default, listen).collect::<Vec<_>>().into_iter().collect()
+            files
+                .par_iter()
+                .map_init(AudioWorkspace::default, extract_features)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .collect()
         };
         let (own_rates, mut all) = listen_to_all(wanted)?;
         let lowest = own_rates.iter().copied().min().expect("there is a file");
@@ -130,14 +135,14 @@ impl Recordings {
     }
 }
 
-impl Found {
+impl RecordingFile {
     fn ends_with(&self, endings: &[&str]) -> bool {
         let name = self.path.to_string_lossy().to_lowercase();
         endings.iter().any(|ending| name.ends_with(ending))
     }
 
     /// The file's own rate, and its sound as analysed at `rate` or else at the usual one for its own.
-    fn listen(&self, rate: Option<u32>, workspace: &mut AudioWorkspace) -> Result<(u32, Recording)> {
+    fn extract_features(&self, rate: Option<u32>, workspace: &mut AudioWorkspace) -> Result<(u32, Recording)> {
         let (mut file, mut buffer, mut spectra) = (Vec::new(), Vec::new(), Vec::new());
         if self.path == *"-" {
             io::stdin().read_to_end(&mut file)?;
@@ -154,21 +159,24 @@ impl Found {
 }
 
 /// The files at any depth under `folder`, in the order of their names, without hidden ones.
-fn walk(folder: &Path) -> Result<Vec<Found>> {
+fn walk(folder: &Path) -> Result<Vec<RecordingFile>> {
     let entries = WalkDir::new(folder).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
     let mut files = Vec::new();
     for entry in entries.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
         let entry = entry.with_context(|| format!("cannot read {}", folder.display()))?;
         if entry.file_type().is_file() {
             let subfolder = entry.path().strip_prefix(folder)?.iter().next().filter(|_| entry.depth() > 1);
-            files.push(Found { label: subfolder.map(|name| name.to_string_lossy().into()), path: entry.into_path() });
+            files.push(RecordingFile {
+                label: subfolder.map(|name| name.to_string_lossy().into()),
+                path: entry.into_path(),
+            });
         }
     }
     Ok(files)
 }
 
-fn keep(files: &mut Vec<Found>, is_wanted: impl Fn(&Found) -> bool) {
-    let ignored: Vec<Found> = files.extract_if(.., |file| !is_wanted(file)).collect();
+fn keep(files: &mut Vec<RecordingFile>, is_wanted: impl Fn(&RecordingFile) -> bool) {
+    let ignored: Vec<RecordingFile> = files.extract_if(.., |file| !is_wanted(file)).collect();
     if let Some(first) = ignored.first().filter(|_| !files.is_empty()) {
         note(format!("ignoring {}, such as {}", counted(ignored.len() as u64, "other file"), first.path.display()));
     }

@@ -7,14 +7,13 @@ use serde::Serialize;
 
 use super::apply::{ModelArgs, best_paths, report_accuracy};
 use super::dataset::{Dataset, Part};
-use super::note;
-use super::print::{SequenceName, output, write_json};
+use super::print::{SequenceName, note, output, write_json};
 use regimed_models::model::{Model, Tagger, Workspace};
 
 pub type Args = ModelArgs;
 
 #[derive(Serialize)]
-struct Record<'a> {
+struct ScoreLine<'a> {
     sequence: SequenceName<'a>,
     rows: usize,
     /// Null for a sequence that the model cannot produce.
@@ -36,7 +35,7 @@ pub fn run(args: &Args) -> Result<()> {
             Model::Classifier(_) => unreachable!("reading refuses a classifier"),
         };
         if args.json {
-            write_json(&mut out, &Record { sequence: SequenceName(name), rows: rows.len(), log_likelihood })?;
+            write_json(&mut out, &ScoreLine { sequence: SequenceName(name), rows: rows.len(), log_likelihood })?;
         } else {
             writeln!(out, "{name:width$}  {:>8}  {log_likelihood:>16.4}", rows.len())?;
         }

@@ -10,7 +10,7 @@ use super::print::{cells, output, shortlist, state_name, write_json};
 use crate::cli::table::table;
 use crate::model_file::read_model;
 use regimed_data::{counted, plus_minus};
-use regimed_models::features::Recipe;
+use regimed_models::features::FeatureSpec;
 use regimed_models::features::sound::{FRAMES_A_SECOND, PAUSE};
 use regimed_models::model::classifier::Classifier;
 use regimed_models::model::{AnyEmission, Covariance, Gaussians, Hmm, Method, Model, Tagger};
@@ -122,11 +122,11 @@ fn show_tagger(tagger: &Tagger, out: &mut impl Write) -> io::Result<()> {
 
 fn show_classifier(classifier: &Classifier, out: &mut impl Write) -> io::Result<()> {
     let (input, pause, longest) = match classifier.features() {
-        &Recipe::Mfcc { rate, longest } => {
+        &FeatureSpec::Mfcc { rate, longest } => {
             let seconds = |frames: usize| format!("{} s", frames as f64 / f64::from(FRAMES_A_SECOND));
             (format!("sound, analysed at {rate} Hz"), seconds(PAUSE), seconds(longest))
         }
-        Recipe::Rows(stillness) => {
+        FeatureSpec::Rows(stillness) => {
             let rows = |count: usize| counted(count as u64, "row");
             (
                 format!("sequences of {}", classifier.columns().join(", ")),

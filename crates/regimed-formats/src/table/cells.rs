@@ -3,7 +3,7 @@
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 
 use crate::ReadError;
-use crate::decoder::MAX_ROW_BYTES;
+use crate::message::MAX_ROW_BYTES;
 
 const MAX_CELLS: usize = 1 << 16;
 

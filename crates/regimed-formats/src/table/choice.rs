@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use super::Sheet;
 use super::date::{TimeStyle, is_clock, is_date};
-use super::number::{Mark, NumberStyle, is_missing, is_number, split_unit};
-use super::shape::commonest;
+use super::dialect::commonest;
+use super::names::{bare, is_time_name, unit_in_name};
+use super::number::{DecimalMark, NumberStyle, is_missing, is_number, split_unit};
 use crate::time::Decimal;
 use crate::{Layout, ReadError, TimeUnit};
 
-const TIME_NAMES: [&str; 9] =
-    ["timestamp", "ts", "datetime", "date", "time", "epoch", "unixtime", "unixtimestamp", "timeutc"];
 /// These are times only if they rise: `T` may be a temperature.
 const WEAK_TIME_NAMES: [&str; 4] = ["t", "year", "seconds", "elapsed"];
 /// So are names that end like this, and only with numbers large enough for dates: `uptime` is none.
@@ -37,22 +36,6 @@ pub(super) struct Observed {
     pub style: Option<NumberStyle>,
 }
 
-/// A name without case, spaces or punctuation.
-pub(super) fn bare(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-pub(super) fn is_time_name(name: &str) -> bool {
-    TIME_NAMES.contains(&bare(name).as_str()) || unit_in_name(name).is_some()
-}
-
-/// The unit that a name such as `time_ms` or `Time (s)` states.
-fn unit_in_name(name: &str) -> Option<TimeUnit> {
-    let (stem, unit) = name.trim_end_matches([')', ']']).rsplit_once(['_', ' ', '(', '['])?;
-    let (_, unit) = TimeUnit::NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
-    TIME_NAMES.contains(&bare(stem).as_str()).then_some(unit)
-}
-
 impl Sheet {
     /// The sample's cells in a column, without the missing ones.
     fn cells(&self, at: usize) -> impl Iterator<Item = &str> + Clone {
@@ -65,10 +48,11 @@ impl Sheet {
 
     fn number_style(&self, at: usize) -> NumberStyle {
         // Where 1,234 settles nothing, a file that separates with commas does not also use them as decimal marks.
-        let is_grouped = || self.shape.separator == b',' || !self.cells(at).any(|cell| cell.contains(','));
-        let everywhere = || *self.mark.get_or_init(|| Mark::of(self.sample.iter().flatten().map(String::as_str)));
-        let mark = Mark::of(self.cells(at)).or_else(everywhere);
-        let mark = mark.unwrap_or_else(|| if is_grouped() { Mark::Point } else { Mark::Comma });
+        let is_grouped = || self.dialect.separator == b',' || !self.cells(at).any(|cell| cell.contains(','));
+        let everywhere =
+            || *self.mark.get_or_init(|| DecimalMark::of(self.sample.iter().flatten().map(String::as_str)));
+        let mark = DecimalMark::of(self.cells(at)).or_else(everywhere);
+        let mark = mark.unwrap_or_else(|| if is_grouped() { DecimalMark::Point } else { DecimalMark::Comma });
         NumberStyle { mark, unit: commonest(self.units(at).take(CELLS_TO_JUDGE)).unwrap_or_default().to_owned() }
     }
 
@@ -167,11 +151,11 @@ impl Sheet {
 
     /// Whether a column would be observed by default.
     pub(super) fn is_numeric(&self, at: usize) -> bool {
-        let is_unnamed = self.shape.has_header && self.shape.names[at].is_empty();
+        let is_unnamed = self.dialect.has_header && self.dialect.names[at].is_empty();
         if self.cells(at).next().is_none() {
             // It may fill later, and a file that holds nothing else still has rows.
-            let may_matter = !self.is_whole || !self.shape.has_values();
-            return may_matter && !self.shape.names[at].is_empty();
+            let may_matter = !self.is_whole || !self.dialect.has_values();
+            return may_matter && !self.dialect.names[at].is_empty();
         }
         let is_row_number = is_unnamed && at == 0;
         let is_code = |cell: &str| {

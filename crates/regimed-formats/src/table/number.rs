@@ -13,17 +13,17 @@ pub(super) fn is_missing(cell: &str) -> bool {
 /// Whether `cell` is a number in any style, with any unit.
 pub(super) fn is_number(cell: &str) -> bool {
     let (digits, _) = split_unit(cell);
-    Mark::Point.parse(digits).or_else(|| Mark::Comma.parse(digits)).is_some()
+    DecimalMark::Point.parse(digits).or_else(|| DecimalMark::Comma.parse(digits)).is_some()
 }
 
 /// The decimal mark. The other one, a space or an apostrophe may group thousands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Mark {
+pub(super) enum DecimalMark {
     Point,
     Comma,
 }
 
-impl Mark {
+impl DecimalMark {
     /// The mark that most of those `cells` have that can be read only one way.
     pub fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Self> {
         let votes = cells.map(|cell| split_unit(cell).0).map(|digits| {
@@ -90,7 +90,7 @@ pub(super) fn split_unit(cell: &str) -> (&str, &str) {
 /// How one column writes its numbers.
 #[derive(Clone, Debug)]
 pub(super) struct NumberStyle {
-    pub mark: Mark,
+    pub mark: DecimalMark,
     pub unit: String,
 }
 
@@ -98,7 +98,7 @@ impl NumberStyle {
     /// The number in `cell`, NaN if it is missing, or nothing if it is unreadable.
     #[inline]
     pub fn parse(&self, cell: &[u8]) -> Option<f64> {
-        if self.mark == Mark::Point
+        if self.mark == DecimalMark::Point
             && let Ok(number) = fast_float2::parse(cell)
         {
             return Some(number);

@@ -1,15 +1,17 @@
 //! Streams a table's rows.
 
+use std::fmt::Display;
+
 use super::cells::Splitter;
 use super::choice::{Observed, TimeColumn};
-use super::shape::Shape;
-use crate::time::{Decimal, IMPLAUSIBLE};
+use super::dialect::Dialect;
+use crate::time::{Decimal, ParseTimeError};
 use crate::{Input, ReadError, Refusal};
 use regimed_data::{DropReason, Strings, Time, or_missing, symbol};
 
 /// The columns that are read.
 #[derive(Debug)]
-pub(super) struct Choice {
+pub(super) struct ColumnChoice {
     pub time: Option<TimeColumn>,
     pub columns: Vec<String>,
     pub observed: Vec<Observed>,
@@ -22,7 +24,7 @@ pub(super) struct Choice {
 pub struct Table {
     input: Input,
     splitter: Splitter,
-    choice: Choice,
+    choice: ColumnChoice,
     width: usize,
     heading_rows: usize,
     values: Vec<f64>,
@@ -47,13 +49,13 @@ pub struct TableRow<'a> {
 }
 
 impl Table {
-    pub(super) fn new(input: Input, shape: &Shape, choice: Choice) -> Self {
+    pub(super) fn new(input: Input, dialect: &Dialect, choice: ColumnChoice) -> Self {
         Self {
             input,
-            splitter: Splitter::new(shape.separator),
+            splitter: Splitter::new(dialect.separator),
             choice,
-            width: shape.names.len(),
-            heading_rows: shape.heading_rows,
+            width: dialect.names.len(),
+            heading_rows: dialect.heading_rows,
             values: Vec::new(),
             texts: Strings::default(),
             unreadable: (0, String::new()),
@@ -137,15 +139,16 @@ impl Table {
         let time = self.choice.time.as_ref().map(|column| {
             let joined = column.clock_at.map(|clock_at| [row.cell(column.at), row.cell(clock_at)].join(&b' '));
             let cell = joined.as_deref().unwrap_or(row.cell(column.at));
-            let bad_time =
-                |fault| refuse(DropReason::BadTime, format!("{:.40?} {fault}", String::from_utf8_lossy(cell)));
+            let bad_time = |fault: &dyn Display| {
+                refuse(DropReason::BadTime, format!("{:.40?} {fault}", String::from_utf8_lossy(cell)))
+            };
             if column
                 .given_unit
                 .is_some_and(|unit| Decimal::parse(cell).is_some_and(|time| time.is_implausible_in(unit)))
             {
-                return Err(bad_time(IMPLAUSIBLE));
+                return Err(bad_time(&ParseTimeError::UnitTooFine));
             }
-            column.style.parse(cell).ok_or_else(|| bad_time("is not a time like the others"))
+            column.style.parse(cell).ok_or_else(|| bad_time(&"is not a time like the others"))
         });
         let time = time.transpose()?;
         let text = |at| {

@@ -10,7 +10,7 @@ impl Sheet {
         if let Some((at, clock_at)) = self.find_time(layout, &taken)? {
             taken.extend([Some(at), clock_at].into_iter().flatten());
         }
-        let is_unnamed = |at: usize| self.shape.has_header && self.shape.names[at].is_empty();
+        let is_unnamed = |at: usize| self.dialect.has_header && self.dialect.names[at].is_empty();
         let is_other = |at: &usize| !taken.contains(at) && !is_unnamed(*at);
         Ok((0..self.names.len()).filter(is_other).map(|at| (self.names[at].clone(), self.is_numeric(at))).collect())
     }

@@ -82,9 +82,9 @@ pub trait Arithmetic {
 /// Scaled probabilities: the fastest, but they can underflow.
 pub struct Linear;
 /// Log probabilities.
-pub struct Log;
+pub struct LogSum;
 /// The log probability of the best path alone.
-pub struct Best;
+pub struct LogMax;
 
 impl Arithmetic for Linear {
     const LOG: bool = false;
@@ -95,14 +95,14 @@ impl Arithmetic for Linear {
     }
 }
 
-impl Arithmetic for Best {
+impl Arithmetic for LogMax {
     #[inline(always)]
     fn plus<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
         a.max(b)
     }
 }
 
-impl Arithmetic for Log {
+impl Arithmetic for LogSum {
     #[inline(always)]
     fn plus<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
         a.max(b) + ln(exp(-(a - b).abs()) + 1.0)
@@ -115,7 +115,7 @@ impl Arithmetic for Log {
         neighbours: &[u32],
         weights: &[Lanes],
     ) -> Vector<S> {
-        let best = Best::gather::<S, FEW>(simd, values, neighbours, weights);
+        let best = LogMax::gather::<S, FEW>(simd, values, neighbours, weights);
         let mut sum = Vector::splat(simd, 0.0);
         for (&neighbour, weight) in neighbours.iter().zip(weights) {
             let value = flat(values)[neighbour as usize];

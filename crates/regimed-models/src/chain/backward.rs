@@ -2,21 +2,22 @@
 
 use fearless_simd::prelude::*;
 
+use super::Chain;
 use super::arithmetic::{Arithmetic, by_size, cross, neighbours};
+use super::buffers::PassBuffers;
 use super::simd::{Lanes, Vector, flat, peak};
-use super::{Chain, Trellis};
 
-/// Replaces `trellis.weights`, left by a forward pass in the same arithmetic, and fills `trellis.stayed`. Unless
-/// `trellis.counts` is empty, the expected use of each edge is added to it.
+/// Replaces `buffers.weights`, left by a forward pass in the same arithmetic, and fills `buffers.stayed`. Unless
+/// `buffers.counts` is empty, the expected use of each edge is added to it.
 #[inline(always)]
-pub fn backward<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis) {
-    by_size!(chain.scores.states(), pass::<A, S>(simd, chain, trellis));
+pub fn backward<A: Arithmetic, S: Simd>(simd: S, chain: Chain, buffers: &mut PassBuffers) {
+    by_size!(chain.scores.states(), pass::<A, S>(simd, chain, buffers));
 }
 
 #[inline(always)]
-fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, trellis: &mut Trellis) {
+fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, buffers: &mut PassBuffers) {
     let width = if FEW > 0 { 1 } else { chain.scores.width() };
-    let Trellis { weights, kept, stayed, counts, carried, .. } = trellis;
+    let PassBuffers { weights, kept, stayed, counts, carried, .. } = buffers;
     let (rows, incoming) = (chain.scores.rows(), &chain.transitions.incoming);
     let weights = weights.lanes_mut(0..rows);
     let stayed = stayed.lanes_mut(0..stayed.rows());

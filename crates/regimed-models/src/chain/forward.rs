@@ -2,25 +2,26 @@
 
 use fearless_simd::prelude::*;
 
+use super::Chain;
 use super::arithmetic::{Arithmetic, by_size, cross};
+use super::buffers::PassBuffers;
 use super::simd::{Lanes, flat, flat_mut, peak};
-use super::{Chain, Trellis};
 
 /// A scaled probability below this may owe a visible part of itself to something that underflowed.
 const LEAST_TRUSTED: f64 = 1e-70;
 
-/// Fills `trellis.weights`, each row up to a factor, and returns the logarithm of the last row's factor. Gives up when
-/// no path is possible, or when the arithmetic may have lost one that matters. If `trellis.kept` has rows, it
+/// Fills `buffers.weights`, each row up to a factor, and returns the logarithm of the last row's factor. Gives up when
+/// no path is possible, or when the arithmetic may have lost one that matters. If `buffers.kept` has rows, it
 /// gets the scores in this arithmetic.
 #[inline(always)]
-pub fn forward<A: Arithmetic, S: Simd>(simd: S, chain: Chain, trellis: &mut Trellis) -> Option<f64> {
-    by_size!(chain.scores.states(), pass::<A, S>(simd, chain, trellis))
+pub fn forward<A: Arithmetic, S: Simd>(simd: S, chain: Chain, buffers: &mut PassBuffers) -> Option<f64> {
+    by_size!(chain.scores.states(), pass::<A, S>(simd, chain, buffers))
 }
 
 #[inline(always)]
-fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, trellis: &mut Trellis) -> Option<f64> {
+fn pass<A: Arithmetic, S: Simd, const FEW: usize>(simd: S, chain: Chain, buffers: &mut PassBuffers) -> Option<f64> {
     let width = if FEW > 0 { 1 } else { chain.scores.width() };
-    let Trellis { weights, kept: [kept, kept_stay], scored, carried, .. } = trellis;
+    let PassBuffers { weights, kept: [kept, kept_stay], scored, carried, .. } = buffers;
     let (rows, states, transitions) = (chain.scores.rows(), chain.scores.states(), chain.transitions);
     weights.reshape(rows, states);
     let mut unwritten = weights.lanes_mut(0..rows);

@@ -24,6 +24,7 @@
 
 mod arithmetic;
 mod backward;
+mod buffers;
 mod forward;
 mod grid;
 pub(crate) mod simd;

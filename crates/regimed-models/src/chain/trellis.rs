@@ -1,7 +1,8 @@
-//! The buffers of the algorithms, and the choice of arithmetic.
+//! The algorithms, each with its choice of arithmetic.
 
-use super::arithmetic::{Best, Linear, Log, cross};
+use super::arithmetic::{Linear, LogMax, LogSum, cross};
 use super::backward::backward;
+use super::buffers::PassBuffers;
 use super::forward::forward;
 use super::simd::{LANES, Lanes, flat, flat_mut, ln_all, vectorised};
 use super::transitions::Edges;
@@ -13,14 +14,7 @@ use super::{Chain, Grid, Transitions};
 /// Each algorithm needs at least one row. Where no path is possible it returns minus infinity and no other result.
 #[derive(Debug, Default)]
 pub struct Trellis {
-    pub(super) weights: Grid,
-    /// The scores, and those for staying, as the forward pass converted them for the backward pass.
-    pub(super) kept: [Grid; 2],
-    pub(super) stayed: Grid,
-    pub(super) counts: Vec<Lanes>,
-    /// Room for a few rows, where they do not fit in registers.
-    pub(super) scored: Vec<Lanes>,
-    pub(super) carried: Vec<Lanes>,
+    buffers: PassBuffers,
     belief: Vec<f64>,
     path: Vec<usize>,
     in_logs: bool,
@@ -35,16 +29,18 @@ impl Trellis {
     }
 
     fn keep_nothing(&mut self) {
-        self.kept.iter_mut().for_each(|kept| kept.truncate(0));
+        self.buffers.kept.iter_mut().for_each(|kept| kept.truncate(0));
     }
 
     fn sum_paths(&mut self, chain: Chain) -> f64 {
-        let linear = vectorised!(simd => forward::<Linear, _>(simd, chain, self));
+        let linear = vectorised!(simd => forward::<Linear, _>(simd, chain, &mut self.buffers));
         self.in_logs = linear.is_none();
-        let Some(log_factor) = linear.or_else(|| vectorised!(simd => forward::<Log, _>(simd, chain, self))) else {
+        let Some(log_factor) =
+            linear.or_else(|| vectorised!(simd => forward::<LogSum, _>(simd, chain, &mut self.buffers)))
+        else {
             return f64::NEG_INFINITY;
         };
-        let last = self.weights.row(self.weights.rows() - 1);
+        let last = self.buffers.weights.row(self.buffers.weights.rows() - 1);
         let log_sum = last.iter().map(|&weight| if self.in_logs { weight.exp() } else { weight }).sum::<f64>().ln();
         self.belief.clear();
         self.belief.extend_from_slice(last);
@@ -59,29 +55,29 @@ impl Trellis {
     /// number of each transition between the chain's rows is added to `counts`, which is laid out like the matrices.
     pub fn smooth(&mut self, chain: Chain, counts: Option<&mut [f64]>) -> f64 {
         let (states, stay_rows) = (chain.scores.states(), chain.stay.map_or(0, Grid::rows));
-        self.kept[0].reshape(chain.scores.rows(), states);
-        self.kept[1].reshape(stay_rows, states);
+        self.buffers.kept[0].reshape(chain.scores.rows(), states);
+        self.buffers.kept[1].reshape(stay_rows, states);
         let log_likelihood = self.sum_paths(chain);
         if log_likelihood == f64::NEG_INFINITY {
             return log_likelihood;
         }
-        self.stayed.reshape(stay_rows, states);
+        self.buffers.stayed.reshape(stay_rows, states);
         if chain.stay.is_some() {
-            self.stayed.row_mut(0).fill(0.0);
+            self.buffers.stayed.row_mut(0).fill(0.0);
         }
-        self.counts.clear();
+        self.buffers.counts.clear();
         if counts.is_some() {
-            self.counts.resize(chain.transitions.incoming.log.len(), Lanes::default());
+            self.buffers.counts.resize(chain.transitions.incoming.log.len(), Lanes::default());
         }
         if self.in_logs {
-            vectorised!(simd => backward::<Log, _>(simd, chain, self));
+            vectorised!(simd => backward::<LogSum, _>(simd, chain, &mut self.buffers));
         } else {
-            vectorised!(simd => backward::<Linear, _>(simd, chain, self));
+            vectorised!(simd => backward::<Linear, _>(simd, chain, &mut self.buffers));
         }
         if let Some(counts) = counts {
-            chain.transitions.add_counts(&self.counts, counts);
-            for row in 0..self.stayed.rows() {
-                for (state, stayed) in self.stayed.row(row).iter().enumerate() {
+            chain.transitions.add_counts(&self.buffers.counts, counts);
+            for row in 0..self.buffers.stayed.rows() {
+                for (state, stayed) in self.buffers.stayed.row(row).iter().enumerate() {
                     counts[state * (states + 1)] += stayed;
                 }
             }
@@ -93,14 +89,14 @@ impl Trellis {
     /// weight of the best path into each state, up to a constant.
     pub fn viterbi(&mut self, chain: Chain) -> f64 {
         self.keep_nothing();
-        let Some(log_factor) = vectorised!(simd => forward::<Best, _>(simd, chain, self)) else {
+        let Some(log_factor) = vectorised!(simd => forward::<LogMax, _>(simd, chain, &mut self.buffers)) else {
             return f64::NEG_INFINITY;
         };
-        let last = self.weights.rows() - 1;
-        self.weights.row(last).clone_into(&mut self.belief);
+        let last = self.buffers.weights.rows() - 1;
+        self.buffers.weights.row(last).clone_into(&mut self.belief);
         self.path.resize(last + 1, 0);
-        vectorised!(simd => trace_back(simd, chain, &self.weights, &mut self.path));
-        log_factor + self.weights.row(last)[self.path[last]]
+        vectorised!(simd => trace_back(simd, chain, &self.buffers.weights, &mut self.path));
+        log_factor + self.buffers.weights.row(last)[self.path[last]]
     }
 
     /// The log weight of entering each state at `row`, from states with the log weights `before`.
@@ -114,13 +110,13 @@ impl Trellis {
     }
 
     fn across(&mut self, edges: &Edges, shift: f64, row: usize, logs: &[f64]) -> &[f64] {
-        let Self { carried, scored: sums, .. } = self;
+        let PassBuffers { carried, scored: sums, .. } = &mut self.buffers;
         carried.clear();
         carried.resize(logs.len().div_ceil(LANES), Lanes::IMPOSSIBLE);
         flat_mut(carried)[..logs.len()].copy_from_slice(logs);
         sums.resize(carried.len(), Lanes::IMPOSSIBLE);
         vectorised!(simd => for (at, sum) in sums.iter_mut().enumerate() {
-            sum.store(cross::<Log, _, 0>(simd, edges, row, at, carried) + shift);
+            sum.store(cross::<LogSum, _, 0>(simd, edges, row, at, carried) + shift);
         });
         &flat(sums)[..logs.len()]
     }
@@ -132,12 +128,12 @@ impl Trellis {
 
     /// P(state at a row | all rows), until the next algorithm runs.
     pub fn posteriors(&self) -> &Grid {
-        &self.weights
+        &self.buffers.weights
     }
 
     /// In a stay-or-enter chain, P(state at a row and at the row before | all rows). The rest of the posterior entered.
     pub fn stayed(&self) -> &Grid {
-        &self.stayed
+        &self.buffers.stayed
     }
 
     /// The state at each row of the best path.

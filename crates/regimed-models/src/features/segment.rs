@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::motion::{MotionGate, Movement};
 use super::sound::{SoundGate, Spectrum, describe};
-use super::{MAX_SEQUENCE_ROWS, Recipe};
+use super::{FeatureSpec, MAX_SEQUENCE_ROWS};
 use regimed_data::symbol;
 
 /// What ends a sequence.
@@ -68,76 +68,78 @@ enum Gate {
     Sound(Box<SoundGate>),
     Motion(MotionGate),
     /// The feed says where sequences end. `mark` is the value of the field that does, if a field does.
-    Told {
+    Delimited {
         held: Vec<f64>,
         mark: Option<f64>,
     },
 }
 
 impl Segmenter {
-    /// A segmenter for a new feed. All its calls must be given this same `recipe` and `segment`.
-    pub fn new(recipe: &Recipe, segment: &Segment) -> Self {
-        let gate = match (segment, recipe) {
-            (Segment::Activity, Recipe::Mfcc { .. }) => Gate::Sound(Box::default()),
-            (Segment::Activity, Recipe::Rows(_)) => Gate::Motion(MotionGate::default()),
-            _ => Gate::Told { held: Vec::new(), mark: None },
+    /// A segmenter for a new feed. All its calls must be given this same `spec` and `segment`.
+    pub fn new(spec: &FeatureSpec, segment: &Segment) -> Self {
+        let gate = match (segment, spec) {
+            (Segment::Activity, FeatureSpec::Mfcc { .. }) => Gate::Sound(Box::default()),
+            (Segment::Activity, FeatureSpec::Rows(_)) => Gate::Motion(MotionGate::default()),
+            _ => Gate::Delimited { held: Vec::new(), mark: None },
         };
         Self { rows: 0, gate }
     }
 
     /// Takes the next row: a [`Spectrum`], or the model's columns and then the [`symbol`] in the segment's field.
     /// Calls `each` with the sequences that end before it or with it.
-    pub fn push(&mut self, row: &[f64], recipe: &Recipe, segment: &Segment, mut each: impl FnMut(Sequence)) {
-        let (row, field) = row.split_at(recipe.width());
+    pub fn push(&mut self, row: &[f64], spec: &FeatureSpec, segment: &Segment, mut each: impl FnMut(Sequence)) {
+        let (row, field) = row.split_at(spec.width());
         let is_last = field.first().is_some_and(|&value| value == symbol("true"));
-        if let Gate::Told { mark, .. } = self.gate
+        if let Gate::Delimited { mark, .. } = self.gate
             && !is_last
         {
             let next = field.first().copied().filter(|value| !value.is_nan());
             if next != mark {
-                self.finish(recipe, segment).map(&mut each);
-                self.gate = Gate::Told { held: Vec::new(), mark: next };
+                self.finish(spec, segment).map(&mut each);
+                self.gate = Gate::Delimited { held: Vec::new(), mark: next };
             }
         }
 
         self.rows += 1;
-        let sequence = match (&mut self.gate, recipe) {
-            (Gate::Sound(gate), &Recipe::Mfcc { rate, longest }) => {
+        let sequence = match (&mut self.gate, spec) {
+            (Gate::Sound(gate), &FeatureSpec::Mfcc { rate, longest }) => {
                 gate.push(&spectra(row)[0], longest).and_then(|frames| self.of_sound(&frames, rate))
             }
-            (Gate::Motion(gate), Recipe::Rows(stillness)) => {
+            (Gate::Motion(gate), FeatureSpec::Rows(stillness)) => {
                 gate.push(row, stillness).map(|it| self.of_rows(it, row.len()))
             }
-            (Gate::Told { held, mark }, _) => {
+            (Gate::Delimited { held, mark }, _) => {
                 held.extend_from_slice(row);
                 *mark = if is_last { field.first().copied() } else { *mark };
                 let is_full = held.len() >= MAX_SEQUENCE_ROWS * row.len();
-                (is_last || is_full).then(|| self.finish(recipe, segment)).flatten()
+                (is_last || is_full).then(|| self.finish(spec, segment)).flatten()
             }
-            _ => unreachable!("the recipe is the one that chose the gate"),
+            _ => unreachable!("the spec is the one that chose the gate"),
         };
         sequence.map(each);
     }
 
     /// Ends the open sequence, if there is one.
-    pub fn finish(&mut self, recipe: &Recipe, segment: &Segment) -> Option<Sequence> {
-        match (&mut self.gate, recipe) {
-            (Gate::Sound(gate), &Recipe::Mfcc { rate, .. }) => gate.finish().and_then(|it| self.of_sound(&it, rate)),
-            (Gate::Motion(gate), Recipe::Rows(stillness)) => {
-                gate.finish(stillness).map(|it| self.of_rows(it, recipe.width()))
+    pub fn finish(&mut self, spec: &FeatureSpec, segment: &Segment) -> Option<Sequence> {
+        match (&mut self.gate, spec) {
+            (Gate::Sound(gate), &FeatureSpec::Mfcc { rate, .. }) => {
+                gate.finish().and_then(|it| self.of_sound(&it, rate))
             }
-            (Gate::Told { held, mark }, _) => {
+            (Gate::Motion(gate), FeatureSpec::Rows(stillness)) => {
+                gate.finish(stillness).map(|it| self.of_rows(it, spec.width()))
+            }
+            (Gate::Delimited { held, mark }, _) => {
                 let rows = std::mem::take(held);
-                let is_sequence = *segment == Segment::Message || (mark.is_some() && rows.len() > recipe.width());
+                let is_sequence = *segment == Segment::Message || (mark.is_some() && rows.len() > spec.width());
                 if rows.is_empty() || !is_sequence {
                     return None;
                 }
-                match recipe.rate() {
+                match spec.rate() {
                     Some(rate) => self.of_sound(spectra(&rows), rate),
-                    None => Some(self.of_rows(Movement { rows, after: 0 }, recipe.width())),
+                    None => Some(self.of_rows(Movement { rows, after: 0 }, spec.width())),
                 }
             }
-            _ => unreachable!("the recipe is the one that chose the gate"),
+            _ => unreachable!("the spec is the one that chose the gate"),
         }
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dirichlet::check_probabilities;
 use super::invalid::require;
-use super::{Emission, Invalid, Prior, Tally};
+use super::{Emission, Invalid, Prior, SufficientStats};
 use crate::chain::Grid;
 use regimed_data::symbol;
 
@@ -14,9 +14,9 @@ pub const UNKNOWN: &str = "<unknown>";
 
 /// A distribution over symbols for each state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Written", into = "Written")]
+#[serde(try_from = "CategoricalFile", into = "CategoricalFile")]
 pub struct Categorical {
-    written: Written,
+    file: CategoricalFile,
     positions: HashMap<u64, usize>,
     unknown: Option<usize>,
     /// A row of log probabilities for each symbol.
@@ -25,7 +25,7 @@ pub struct Categorical {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct CategoricalFile {
     symbols: Vec<String>,
     probabilities: Vec<Vec<f64>>,
 }
@@ -42,7 +42,8 @@ impl Categorical {
             require!(positions.insert(symbol(text).to_bits(), position).is_none(), "`symbols` has {text:?} twice");
         }
         let unknown = symbols.iter().position(|text| text == UNKNOWN);
-        let mut new = Self { written: Written { symbols, probabilities }, positions, unknown, logs: Grid::default() };
+        let mut new =
+            Self { file: CategoricalFile { symbols, probabilities }, positions, unknown, logs: Grid::default() };
         new.take_logs();
         Ok(new)
     }
@@ -64,12 +65,12 @@ impl Categorical {
 
     /// The symbols, in the order of the probabilities.
     pub fn symbols(&self) -> &[String] {
-        &self.written.symbols
+        &self.file.symbols
     }
 
     /// How often `state` emits each symbol.
     pub fn probabilities(&self, state: usize) -> &[f64] {
-        &self.written.probabilities[state]
+        &self.file.probabilities[state]
     }
 
     /// Where `value` or else [`UNKNOWN`] is listed. Unless it is missing, a value with no position has no probability.
@@ -78,18 +79,18 @@ impl Categorical {
     }
 
     /// Counts each symbol that was seen just once for [`UNKNOWN`] too: new symbols come from where rare ones do.
-    pub(super) fn expect_new_symbols(&self, tally: &mut Tally) {
+    pub(super) fn expect_new_symbols(&self, stats: &mut SufficientStats) {
         let (Some(unknown), symbols) = (self.unknown, self.symbols().len()) else { return };
         for position in (0..symbols).filter(|&position| position != unknown) {
-            if tally.counts.iter().skip(position).step_by(symbols).sum::<f64>() == 1.0 {
-                tally.counts.chunks_exact_mut(symbols).for_each(|counts| counts[unknown] += counts[position]);
+            if stats.counts.iter().skip(position).step_by(symbols).sum::<f64>() == 1.0 {
+                stats.counts.chunks_exact_mut(symbols).for_each(|counts| counts[unknown] += counts[position]);
             }
         }
     }
 
     fn take_logs(&mut self) {
         self.logs.reshape(self.symbols().len(), self.states());
-        for (state, row) in self.written.probabilities.iter().enumerate() {
+        for (state, row) in self.file.probabilities.iter().enumerate() {
             row.iter().enumerate().for_each(|(position, p)| self.logs.row_mut(position)[state] = p.ln());
         }
     }
@@ -97,7 +98,7 @@ impl Categorical {
 
 impl Emission for Categorical {
     fn states(&self) -> usize {
-        self.written.probabilities.len()
+        self.file.probabilities.len()
     }
 
     fn columns(&self) -> usize {
@@ -118,46 +119,49 @@ impl Emission for Categorical {
         }
     }
 
-    fn empty_tally(&self) -> Tally {
-        Tally { counts: vec![0.0; self.states() * self.symbols().len()], ..Tally::default() }
+    fn empty_stats(&self) -> SufficientStats {
+        SufficientStats { counts: vec![0.0; self.states() * self.symbols().len()], ..SufficientStats::default() }
     }
 
-    fn imagine(&self, rows: f64) -> Tally {
-        Tally { counts: self.written.probabilities.iter().flatten().map(|p| p * rows).collect(), ..Tally::default() }
+    fn pseudo_stats(&self, rows: f64) -> SufficientStats {
+        SufficientStats {
+            counts: self.file.probabilities.iter().flatten().map(|p| p * rows).collect(),
+            ..SufficientStats::default()
+        }
     }
 
-    fn accumulate(&self, rows: &[f64], weights: &Grid, tally: &mut Tally) {
+    fn accumulate(&self, rows: &[f64], weights: &Grid, stats: &mut SufficientStats) {
         for (row, &value) in rows.iter().enumerate() {
             let Some(position) = self.position(value) else { continue };
             for (state, &weight) in weights.row(row).iter().enumerate().filter(|&(_, &weight)| weight > 0.0) {
-                tally.counts[state * self.symbols().len() + position] += weight;
+                stats.counts[state * self.symbols().len() + position] += weight;
             }
         }
     }
 
-    fn maximise(&mut self, tally: &Tally, prior: &Prior) {
-        let counts = tally.counts.chunks_exact(self.symbols().len());
-        for (row, counts) in self.written.probabilities.iter_mut().zip(counts) {
+    fn maximise(&mut self, stats: &SufficientStats, prior: &Prior) {
+        let counts = stats.counts.chunks_exact(self.symbols().len());
+        for (row, counts) in self.file.probabilities.iter_mut().zip(counts) {
             prior.emission.maximise(row, counts);
         }
         self.take_logs();
     }
 
     fn log_prior(&self, prior: &Prior) -> f64 {
-        self.written.probabilities.iter().map(|row| prior.emission.log_density(row)).sum()
+        self.file.probabilities.iter().map(|row| prior.emission.log_density(row)).sum()
     }
 }
 
-impl TryFrom<Written> for Categorical {
+impl TryFrom<CategoricalFile> for Categorical {
     type Error = Invalid;
 
-    fn try_from(written: Written) -> Result<Self, Invalid> {
-        Self::new(written.symbols, written.probabilities)
+    fn try_from(file: CategoricalFile) -> Result<Self, Invalid> {
+        Self::new(file.symbols, file.probabilities)
     }
 }
 
-impl From<Categorical> for Written {
+impl From<Categorical> for CategoricalFile {
     fn from(categorical: Categorical) -> Self {
-        categorical.written
+        categorical.file
     }
 }

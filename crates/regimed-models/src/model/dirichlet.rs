@@ -5,7 +5,7 @@ use statrs::function::gamma::digamma;
 use super::Invalid;
 use super::invalid::require;
 
-/// A prior on a row of probabilities, as imagined counts that are added to the real ones.
+/// A prior on a row of probabilities, as pseudo-counts that are added to the real ones.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Dirichlet {
     /// The same count for every entry.
@@ -44,7 +44,7 @@ impl Dirichlet {
         }
     }
 
-    /// Sets `row` in proportion to the real and imagined counts. A zero is structural and stays.
+    /// Sets `row` in proportion to the real and pseudo-counts. A zero is structural and stays.
     pub fn maximise(&self, row: &mut [f64], counts: &[f64]) {
         let count = |entry: usize, p: f64| if p > 0.0 { counts[entry] + self.count(entry) } else { 0.0 };
         let total: f64 = row.iter().enumerate().map(|(entry, &p)| count(entry, p)).sum();
@@ -53,7 +53,7 @@ impl Dirichlet {
         }
     }
 
-    /// The log-likelihood of the imagined counts, which is the log prior up to a constant.
+    /// The log-likelihood of the pseudo-counts, which is the log prior up to a constant.
     pub fn log_density(&self, row: &[f64]) -> f64 {
         row.iter().enumerate().filter(|&(_, &p)| p > 0.0).map(|(entry, p)| self.count(entry) * p.ln()).sum()
     }

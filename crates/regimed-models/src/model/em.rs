@@ -12,41 +12,41 @@ pub trait Em {
     fn maximise(&mut self);
 
     /// Alternates the two steps, at most `iterations` times, until the objective gains less than `tolerance`.
-    fn improve(&mut self, iterations: usize, tolerance: f64) -> Progress {
+    fn improve(&mut self, iterations: usize, tolerance: f64) -> Convergence {
         let mut objective = f64::NEG_INFINITY;
         for done in 0..iterations {
             let before = std::mem::replace(&mut objective, self.expect());
             let gain = objective - before;
-            let ending = if !objective.is_finite() {
-                Ending::Impossible
+            let stop_reason = if !objective.is_finite() {
+                StopReason::Impossible
             } else if gain < -ROUNDING * (1.0 + objective.abs()) {
-                Ending::Fell
+                StopReason::Fell
             } else if gain < tolerance {
-                Ending::Converged
+                StopReason::Converged
             } else {
                 self.maximise();
                 continue;
             };
-            return Progress { objective, iterations: done, ending };
+            return Convergence { objective, iterations: done, stop_reason };
         }
-        Progress { objective, iterations, ending: Ending::OutOfIterations }
+        Convergence { objective, iterations, stop_reason: StopReason::OutOfIterations }
     }
 }
 
 /// How far [`Em::improve`] came.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Progress {
+pub struct Convergence {
     /// The objective when it was last measured. Out of iterations, one maximisation has followed.
     pub objective: f64,
     /// The number of maximisations.
     pub iterations: usize,
     /// Why it stopped.
-    pub ending: Ending,
+    pub stop_reason: StopReason,
 }
 
 /// Why [`Em::improve`] stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum StopReason {
     /// The objective has stopped rising.
     Converged,
     /// The objective was still rising.

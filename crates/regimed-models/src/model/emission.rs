@@ -1,10 +1,6 @@
 //! What a hidden state says about the rows that it produces.
 
-use std::ops::{Deref, DerefMut};
-
-use serde::{Deserialize, Serialize};
-
-use super::{Categorical, Gaussians, Mixtures, Moments, Prior};
+use super::{Moments, Prior};
 use crate::chain::Grid;
 
 /// A distribution of rows for each hidden state.
@@ -22,16 +18,16 @@ pub trait Emission {
     fn score(&self, rows: &[f64], scores: &mut Grid);
 
     /// The statistics of no rows.
-    fn empty_tally(&self) -> Tally;
+    fn empty_stats(&self) -> SufficientStats;
 
     /// The statistics that this many `rows` from each state are expected to have.
-    fn imagine(&self, rows: f64) -> Tally;
+    fn pseudo_stats(&self, rows: f64) -> SufficientStats;
 
-    /// Adds `rows` to `tally`, each in each state with its weight.
-    fn accumulate(&self, rows: &[f64], weights: &Grid, tally: &mut Tally);
+    /// Adds `rows` to `stats`, each in each state with its weight.
+    fn accumulate(&self, rows: &[f64], weights: &Grid, stats: &mut SufficientStats);
 
-    /// Takes the parameters that best explain `tally`. A state without rows keeps those that it has.
-    fn maximise(&mut self, tally: &Tally, prior: &Prior);
+    /// Takes the parameters that best explain `stats`. A state without rows keeps those that it has.
+    fn maximise(&mut self, stats: &SufficientStats, prior: &Prior);
 
     /// The log density of the parameters under `prior`, up to a constant.
     fn log_prior(&self, _prior: &Prior) -> f64 {
@@ -39,69 +35,16 @@ pub trait Emission {
     }
 }
 
-/// One of the emissions that a model file can hold. It dereferences to [`Emission`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum AnyEmission {
-    /// Numbers around a mean.
-    Gaussian(Gaussians),
-    /// Numbers around several means.
-    Mixture(Mixtures),
-    /// One symbol a row.
-    Categorical(Categorical),
-}
-
-impl AnyEmission {
-    /// The states if each is one Gaussian, or the components of all if they are mixtures.
-    pub fn gaussians(&self) -> Option<&Gaussians> {
-        match self {
-            Self::Gaussian(gaussians) => Some(gaussians),
-            Self::Mixture(mixtures) => Some(mixtures.gaussians()),
-            Self::Categorical(_) => None,
-        }
-    }
-
-    /// The probability of each of those Gaussians, when the states have these `probabilities`.
-    pub(super) fn gaussian_weights(&self, probabilities: &[f64]) -> impl Iterator<Item = f64> {
-        probabilities.iter().enumerate().flat_map(move |(state, probability)| {
-            let shares = if let Self::Mixture(mixtures) = self { mixtures.weights(state) } else { &[1.0] };
-            shares.iter().map(move |share| probability * share)
-        })
-    }
-}
-
-impl Deref for AnyEmission {
-    type Target = dyn Emission;
-
-    fn deref(&self) -> &Self::Target {
-        match self {
-            Self::Gaussian(emission) => emission,
-            Self::Mixture(emission) => emission,
-            Self::Categorical(emission) => emission,
-        }
-    }
-}
-
-impl DerefMut for AnyEmission {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        match self {
-            Self::Gaussian(emission) => emission,
-            Self::Mixture(emission) => emission,
-            Self::Categorical(emission) => emission,
-        }
-    }
-}
-
 /// The sufficient statistics of an emission, which decides what lies where.
 #[derive(Clone, Debug, Default)]
-pub struct Tally {
+pub struct SufficientStats {
     /// Moments of rows.
     pub moments: Vec<Moments>,
     /// Sums of weights.
     pub counts: Vec<f64>,
 }
 
-impl Tally {
+impl SufficientStats {
     /// Adds the rows of `other`, which may have more moments at its end.
     pub fn merge(&mut self, other: &Self) {
         self.moments.iter_mut().zip(&other.moments).for_each(|(own, other)| own.merge(other));

@@ -12,7 +12,7 @@ use super::{Invalid, Model};
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Versioned<M> {
+struct ModelFile<M> {
     format: u32,
     #[serde(flatten)]
     model: M,
@@ -21,10 +21,10 @@ struct Versioned<M> {
 impl Model {
     /// Reads the text of a model file.
     pub fn from_json(text: &str) -> Result<Self, Invalid> {
-        let parsed = serde_json::from_str::<Versioned<Self>>(text);
+        let parsed = serde_json::from_str::<ModelFile<Self>>(text);
         let format = match &parsed {
             Ok(file) => file.format,
-            Err(_) => serde_json::from_str::<Versioned<()>>(text).map_or(FORMAT, |file| file.format),
+            Err(_) => serde_json::from_str::<ModelFile<()>>(text).map_or(FORMAT, |file| file.format),
         };
         require!(format == FORMAT, "its format is {format}, and this release reads format {FORMAT}");
         parsed.map(|file| file.model).map_err(|error| {
@@ -37,7 +37,7 @@ impl Model {
     /// The bytes of a model file.
     pub fn to_json(&self) -> Vec<u8> {
         let mut serializer = serde_json::Serializer::with_formatter(Vec::new(), RowPerLine::default());
-        Versioned { format: FORMAT, model: self }.serialize(&mut serializer).expect("a model is plain data");
+        ModelFile { format: FORMAT, model: self }.serialize(&mut serializer).expect("a model is plain data");
         let mut bytes = serializer.into_inner();
         bytes.push(b'\n');
         bytes

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::dirichlet::check_probabilities;
 use super::invalid::require;
-use super::{Emission, Gaussians, Invalid, Prior, Tally};
+use super::{Emission, Gaussians, Invalid, Prior, SufficientStats};
 use crate::chain::{Grid, exp_all, ln_all};
 
 /// Rows taken at a time, so that their components' scores stay in the cache.
@@ -15,7 +15,7 @@ const SPLIT: f64 = 1.7;
 
 /// A weighted sum of the same number of Gaussians for each state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Written", into = "Written")]
+#[serde(try_from = "MixturesFile", into = "MixturesFile")]
 pub struct Mixtures {
     components: usize,
     weights: Vec<f64>,
@@ -131,18 +131,18 @@ impl Emission for Mixtures {
         });
     }
 
-    /// The tally of the components, with the weight of each.
-    fn empty_tally(&self) -> Tally {
-        Tally { counts: vec![0.0; self.weights.len()], ..self.gaussians.empty_tally() }
+    /// The statistics of the components, with the weight of each.
+    fn empty_stats(&self) -> SufficientStats {
+        SufficientStats { counts: vec![0.0; self.weights.len()], ..self.gaussians.empty_stats() }
     }
 
-    fn imagine(&self, rows: f64) -> Tally {
-        let mut moments = self.gaussians.imagine(rows).moments;
+    fn pseudo_stats(&self, rows: f64) -> SufficientStats {
+        let mut moments = self.gaussians.pseudo_stats(rows).moments;
         moments.iter_mut().zip(&self.weights).for_each(|(moments, &weight)| moments.scale(weight));
-        Tally { moments, counts: self.weights.iter().map(|weight| weight * rows).collect() }
+        SufficientStats { moments, counts: self.weights.iter().map(|weight| weight * rows).collect() }
     }
 
-    fn accumulate(&self, rows: &[f64], weights: &Grid, tally: &mut Tally) {
+    fn accumulate(&self, rows: &[f64], weights: &Grid, stats: &mut SufficientStats) {
         let (states, all) = (self.states(), self.weights.len());
         self.for_each_block(rows, |first, rows, Terms { grid, relative, sums, .. }| {
             for (row, (shares, sums)) in relative.chunks_exact_mut(all).zip(sums.chunks_exact(states)).enumerate() {
@@ -151,17 +151,17 @@ impl Emission for Mixtures {
                     let scale = weight / sum.max(1.0);
                     shares.iter_mut().for_each(|share| *share *= scale);
                 }
-                tally.counts.iter_mut().zip(&*shares).for_each(|(count, share)| *count += share);
+                stats.counts.iter_mut().zip(&*shares).for_each(|(count, share)| *count += share);
                 grid.row_mut(row).copy_from_slice(shares);
             }
-            self.gaussians.accumulate(rows, grid, tally);
+            self.gaussians.accumulate(rows, grid, stats);
         });
     }
 
-    fn maximise(&mut self, tally: &Tally, prior: &Prior) {
-        let counts = tally.counts.chunks_exact(self.components);
+    fn maximise(&mut self, stats: &SufficientStats, prior: &Prior) {
+        let counts = stats.counts.chunks_exact(self.components);
         self.weights.chunks_exact_mut(self.components).zip(counts).for_each(|(row, n)| prior.emission.maximise(row, n));
-        self.gaussians.maximise(tally, prior);
+        self.gaussians.maximise(stats, prior);
     }
 
     fn log_prior(&self, prior: &Prior) -> f64 {
@@ -173,15 +173,15 @@ impl Emission for Mixtures {
 /// Mixtures as a model file has them: a row of weights for each state, and one Gaussian for each weight.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
+struct MixturesFile {
     weights: Vec<Vec<f64>>,
     components: Gaussians,
 }
 
-impl TryFrom<Written> for Mixtures {
+impl TryFrom<MixturesFile> for Mixtures {
     type Error = Invalid;
 
-    fn try_from(Written { mut weights, components: gaussians }: Written) -> Result<Self, Invalid> {
+    fn try_from(MixturesFile { mut weights, components: gaussians }: MixturesFile) -> Result<Self, Invalid> {
         let components = weights.first().map_or(0, Vec::len);
         for (state, row) in weights.iter_mut().enumerate() {
             check_probabilities(&format!("row {state} of `weights`"), row, components)?;
@@ -196,7 +196,7 @@ impl TryFrom<Written> for Mixtures {
     }
 }
 
-impl From<Mixtures> for Written {
+impl From<Mixtures> for MixturesFile {
     fn from(Mixtures { components, weights, gaussians }: Mixtures) -> Self {
         Self { weights: weights.chunks(components).map(<[f64]>::to_vec).collect(), components: gaussians }
     }

@@ -5,6 +5,7 @@
 
 mod accuracy;
 mod any;
+mod any_emission;
 mod blocks;
 mod categorical;
 pub mod classifier;
@@ -16,21 +17,25 @@ mod gaussian;
 mod hmm;
 mod invalid;
 mod lbfgs;
+mod linear;
 mod mixture;
 mod moments;
+mod packed;
 mod prior;
+mod serde_as;
 mod tagger;
 mod workspace;
 
 pub use accuracy::Accuracy;
 pub use any::Model;
+pub use any_emission::AnyEmission;
 pub use blocks::Posteriors;
 pub use categorical::{Categorical, UNKNOWN};
 pub use dirichlet::Dirichlet;
-pub use em::{Em, Ending, Progress};
-pub use emission::{AnyEmission, Emission, Tally};
+pub use em::{Convergence, Em, StopReason};
+pub use emission::{Emission, SufficientStats};
 pub use gaussian::Gaussians;
-pub use hmm::{BaumWelch, Draw, Expectation, Fit, Hmm, Sampler, Training};
+pub use hmm::{BaumWelch, Draw, Expectation, FittedHmm, Hmm, Sampler, Training};
 pub use invalid::Invalid;
 pub use mixture::Mixtures;
 pub use moments::{Covariance, Moments};

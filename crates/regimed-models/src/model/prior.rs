@@ -1,8 +1,11 @@
 //! What training assumes before it sees the data.
 
-use super::{Dirichlet, Gaussians, Moments};
+use super::{Dirichlet, Moments};
 
-/// Imagined counts and rows, and the least variances.
+/// No Gaussian is narrower than this.
+pub(super) const LEAST_VARIANCE: f64 = 1e-200;
+
+/// Pseudo-counts and rows, and the least variances.
 #[derive(Clone, Debug)]
 pub struct Prior {
     /// For the start probabilities and each row of transitions.
@@ -11,7 +14,7 @@ pub struct Prior {
     pub emission: Dirichlet,
     /// The least variance of each column, given the columns before it.
     pub floors: Vec<f64>,
-    /// Imagined rows that every Gaussian sees around its mean. They must have its shape.
+    /// Pseudo-rows that every Gaussian sees around its mean. They must have its shape.
     pub spread: Option<Moments>,
 }
 
@@ -50,5 +53,5 @@ fn floor(sequences: &[&[f64]], columns: usize, column: usize) -> f64 {
         let decile = steps.len() / 10;
         *steps.select_nth_unstable_by(decile, f64::total_cmp).1
     };
-    (1e-3 * scale * scale).max(Gaussians::LEAST_VARIANCE)
+    (1e-3 * scale * scale).max(LEAST_VARIANCE)
 }

@@ -1,6 +1,6 @@
 //! Buffers for applying a model.
 
-use super::tagger::Activations;
+use super::linear::Activations;
 use crate::chain::{Grid, Transitions, Trellis};
 
 /// Scratch space that any number of models on one thread can share. It carries nothing from one call to the next.

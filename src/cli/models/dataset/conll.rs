@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::texts::{Interned, Vocabulary};
 use super::{DataArgs, Dataset, Part, Want};
-use crate::cli::models::note;
+use crate::cli::models::print::note;
 use regimed_data::symbol;
 use regimed_formats::Conll;
 

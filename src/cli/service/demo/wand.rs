@@ -9,7 +9,7 @@ use rand::rngs::SmallRng;
 use rand_distr::StandardNormal;
 use serde_json::{Value, json};
 
-use regimed_models::model::classifier::{Examples, Study, Topology, Wishes};
+use regimed_models::model::classifier::{Constraints, Examples, Study, Topology};
 use regimed_models::model::{Covariance, Model};
 
 const GESTURES: [&str; 3] = ["circle", "shake", "swipe"];
@@ -39,9 +39,9 @@ impl Wand {
             .collect();
         // With the design given there is no search, and the demo starts at once.
         let (topology, covariance) = (Some(Topology::LeftToRight), Some(Covariance::Diag));
-        let wishes = Wishes { topology, states: Some(8), covariance, mixture: Some(false), components: None };
+        let constraints = Constraints { topology, states: Some(8), covariance, mixture: Some(false), components: None };
         let columns = ["x", "y", "z"].map(String::from);
-        Ok(Model::Classifier(Study { wishes, ..Study::new(&columns, &classes) }.run(|_| {})?.classifier))
+        Ok(Model::Classifier(Study { constraints, ..Study::new(&columns, &classes) }.run(|_| {})?.classifier))
     }
 
     /// The next message.

@@ -8,7 +8,7 @@ use crate::features::MAX_SEQUENCE_ROWS;
 /// The least jitter, as a part of a column's range in the examples.
 const LEAST_JITTER: f64 = 0.02;
 /// The jitter of a column that never moved in the examples, which then has no say.
-const DEAF: f64 = 1e100;
+const IGNORED_JITTER: f64 = 1e100;
 
 /// When a feed counts as resting.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ fn jitter(sequences: &[&[f64]], columns: usize, index: usize) -> f64 {
     let calm = quantile(each().filter_map(noise), 0.2).unwrap_or(0.0) / 1.65;
     let range = quantile(each().flatten(), 0.99).zip(quantile(each().flatten(), 0.01));
     let jitter = calm.max(range.map_or(0.0, |(high, low)| LEAST_JITTER * (high - low)));
-    if jitter > 0.0 { jitter } else { DEAF }
+    if jitter > 0.0 { jitter } else { IGNORED_JITTER }
 }
 
 fn quantile(values: impl Iterator<Item = f64>, part: f64) -> Option<f64> {

@@ -7,7 +7,7 @@ pub const PAUSE: usize = 20;
 /// The frames that overlap the start or the end of a sound.
 pub const EDGE: usize = 3;
 /// The least power of a band, near the rounding noise of 16-bit samples. Digital silence is raised to it.
-pub const HUSH: f64 = 1e-10;
+pub const POWER_FLOOR: f64 = 1e-10;
 /// A frame stands out when its [`contrast`] passes this. That of steady noise is 1, give or take 0.15.
 pub const AUDIBLE: f64 = 2.0;
 /// Above this contrast, it stands well out.
@@ -31,7 +31,8 @@ pub fn power(frame: &Spectrum) -> f64 {
 
 /// The mean ratio of `frame` to `background` over the bands, which weighs noise of any colour alike.
 pub fn contrast(frame: &Spectrum, background: &Spectrum) -> f64 {
-    frame.iter().zip(background).map(|(power, noise)| (power + HUSH) / (noise + HUSH)).sum::<f64>() / BANDS as f64
+    frame.iter().zip(background).map(|(power, noise)| (power + POWER_FLOOR) / (noise + POWER_FLOOR)).sum::<f64>()
+        / BANDS as f64
 }
 
 pub fn mean(frames: &[Spectrum]) -> Spectrum {
@@ -63,6 +64,6 @@ pub fn background(frames: &[Spectrum]) -> Option<Spectrum> {
 pub fn without(noise: &Spectrum, frames: &[Spectrum], at: usize) -> Spectrum {
     let around = mean(&frames[at.saturating_sub(2)..frames.len().min(at + 3)]);
     std::array::from_fn(|band| {
-        frames[at][band] * (1.0 - OVERSUBTRACTION * noise[band] / (around[band] + HUSH)).max(0.0)
+        frames[at][band] * (1.0 - OVERSUBTRACTION * noise[band] / (around[band] + POWER_FLOOR)).max(0.0)
     })
 }

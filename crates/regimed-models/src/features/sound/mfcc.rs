@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::background::{AUDIBLE, HUSH, TAIL, background, contrast, power, without};
+use super::background::{AUDIBLE, POWER_FLOOR, TAIL, background, contrast, power, without};
 use super::mel::{BANDS, Spectrum, white};
 
 const CEPSTRA: usize = 13;
@@ -25,7 +25,7 @@ pub fn cepstrum_columns() -> Vec<String> {
 pub fn cepstrum(frame: &Spectrum) -> [f64; CEPSTRA] {
     let mut cepstrum = [0.0; CEPSTRA];
     for (power, cosines) in frame.iter().zip(&*COSINES) {
-        let log = f64::from(((power + HUSH) as f32).ln());
+        let log = f64::from(((power + POWER_FLOOR) as f32).ln());
         cepstrum.iter_mut().zip(cosines).for_each(|(sum, cosine)| *sum += log * cosine);
     }
     cepstrum

@@ -14,41 +14,27 @@ const MOST_COMPONENTS: usize = 8;
 /// Wider data makes full covariances slow, and seldom has the rows for them.
 const MOST_CORRELATED_COLUMNS: usize = 64;
 
-/// The parts of a [`Design`] that the user has fixed.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Wishes {
-    /// Which states can follow which.
-    pub topology: Option<Topology>,
-    /// The number of hidden states.
-    pub states: Option<usize>,
-    /// Whether columns may be correlated.
-    pub covariance: Option<Covariance>,
-    /// Whether a state has several Gaussians.
-    pub mixture: Option<bool>,
-    /// How many.
-    pub components: Option<usize>,
-}
-
 impl Study<'_> {
-    /// The designs that meet the wishes. For sound, the usual one comes first.
+    /// The designs that meet the constraints. For sound, the usual one comes first.
     pub(super) fn candidates(&self) -> Vec<Design> {
-        let (columns, wishes) = (self.columns.len(), self.wishes);
+        let (columns, constraints) = (self.columns.len(), self.constraints);
         let sequences = self.classes.iter().flat_map(|class| &class.sequences);
         let mut lengths: Vec<usize> = sequences.map(|values| values.len() / columns).collect();
         lengths.sort_unstable();
         let (typical, class_rows) = (lengths[lengths.len() / 2], lengths.iter().sum::<usize>() / self.classes.len());
 
         let design = |topology, states, covariance, mixture| {
-            let (states, covariance) = (wishes.states.unwrap_or(states), wishes.covariance.unwrap_or(covariance));
+            let (states, covariance) =
+                (constraints.states.unwrap_or(states), constraints.covariance.unwrap_or(covariance));
             let rows_per_component = ROWS_PER_COMPONENT + if covariance == Covariance::Full { 4 * columns } else { 0 };
             let affordable = 1 << (class_rows / states / rows_per_component).clamp(1, MOST_COMPONENTS).ilog2();
-            let components = match wishes.mixture {
+            let components = match constraints.mixture {
                 Some(true) => affordable.max(2),
                 None if mixture => affordable,
                 _ => 1,
             };
-            let topology = wishes.topology.unwrap_or(if states == 1 { Topology::Full } else { topology });
-            Design { topology, states, covariance, components: wishes.components.unwrap_or(components) }
+            let topology = constraints.topology.unwrap_or(if states == 1 { Topology::Full } else { topology });
+            Design { topology, states, covariance, components: constraints.components.unwrap_or(components) }
         };
         let mut designs = Vec::new();
         if self.rate.is_some() {

@@ -2,31 +2,33 @@
 
 mod candidates;
 mod design;
+mod selection;
 mod study;
+mod training;
 mod validation;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::candidates::Wishes;
-pub use self::design::{Design, Topology};
-pub use self::study::{Examples, Outcome, Study};
+pub use self::design::{Constraints, Design, Topology};
+pub use self::selection::Selection;
+pub use self::study::{Examples, Study};
 use super::dirichlet::check_probabilities;
 use super::invalid::require;
 use super::moments::column_moments;
 use super::{Hmm, Invalid, Workspace};
 use crate::chain::likeliest;
-use crate::features::Recipe;
+use crate::features::FeatureSpec;
 use regimed_data::Verdict;
 
 /// Labels whole sequences: spoken words, gestures, runs of a machine. A [`Study`] trains one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Written", into = "Written")]
-pub struct Classifier(Written);
+#[serde(try_from = "ClassifierFile", into = "ClassifierFile")]
+pub struct Classifier(ClassifierFile);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
-    features: Recipe,
+struct ClassifierFile {
+    features: FeatureSpec,
     /// A sequence whose [`fit`] is below this gets no label.
     least_fit: Option<f64>,
     /// Each column's variance within a state, over all classes.
@@ -48,7 +50,7 @@ pub struct Class {
 
 impl Classifier {
     /// How input becomes rows, and how a feed is cut into sequences.
-    pub fn features(&self) -> &Recipe {
+    pub fn features(&self) -> &FeatureSpec {
         &self.0.features
     }
 
@@ -97,7 +99,7 @@ impl Class {
 fn fit(log_likelihood: f64, rows: &[f64], variances: &[f64]) -> f64 {
     let (mut own, mut values) = (0.0, 0.0);
     for (moments, usual) in column_moments(variances.len(), &[rows]).iter().zip(variances) {
-        // One imagined row keeps the variance of a short or constant sequence above zero.
+        // One pseudo-row keeps the variance of a short or constant sequence above zero.
         let variance = (moments.scatter()[0] + usual) / (moments.weight() + 1.0);
         own -= 0.5 * moments.weight() * (1.0 + (std::f64::consts::TAU * variance).ln());
         values += moments.weight();
@@ -105,24 +107,24 @@ fn fit(log_likelihood: f64, rows: &[f64], variances: &[f64]) -> f64 {
     if values > 0.0 { (log_likelihood - own) * variances.len() as f64 / values } else { f64::NAN }
 }
 
-impl TryFrom<Written> for Classifier {
+impl TryFrom<ClassifierFile> for Classifier {
     type Error = Invalid;
 
-    fn try_from(mut written: Written) -> Result<Self, Invalid> {
-        require!(!written.classes.is_empty(), "`classes` is empty");
-        let columns = written.classes[0].hmm.columns().to_vec();
-        for Class { label, end, hmm, .. } in &mut written.classes {
+    fn try_from(mut file: ClassifierFile) -> Result<Self, Invalid> {
+        require!(!file.classes.is_empty(), "`classes` is empty");
+        let columns = file.classes[0].hmm.columns().to_vec();
+        for Class { label, end, hmm, .. } in &mut file.classes {
             require!(hmm.columns() == columns, "the class {label:?} has other columns than the first");
             check_probabilities(&format!("`end` of the class {label:?}"), end, hmm.histories())?;
         }
-        let usable = written.variances.len() == columns.len() && written.variances.iter().all(|&each| each > 0.0);
+        let usable = file.variances.len() == columns.len() && file.variances.iter().all(|&each| each > 0.0);
         require!(usable, "`variances` needs {} positive numbers", columns.len());
-        written.features.check(&columns).map_err(Invalid)?;
-        Ok(Self(written))
+        file.features.check(&columns).map_err(Invalid)?;
+        Ok(Self(file))
     }
 }
 
-impl From<Classifier> for Written {
+impl From<Classifier> for ClassifierFile {
     fn from(classifier: Classifier) -> Self {
         classifier.0
     }

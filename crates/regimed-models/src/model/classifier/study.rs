@@ -1,21 +1,6 @@
-//! From labelled examples to a classifier, with every choice made on those examples alone.
+//! What a classifier is trained on.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-
-use super::validation::Validation;
-use super::{Classifier, Design, Wishes, Written};
-use crate::features::Recipe;
-use crate::features::motion::Stillness;
-use crate::model::Invalid;
-use crate::model::invalid::require;
-
-/// If the usual design for sound labels this part of the held-out examples rightly, no other is tried.
-const GOOD_ENOUGH: f64 = 0.93;
-/// Designs whose doubts differ by less than this many sequences label equally well.
-const TIE: f64 = 0.25;
-/// About how much of the work is the choice of a design.
-const SEARCH_SHARE: f64 = 0.6;
+use super::Constraints;
 
 /// The sequences of one class.
 #[derive(Clone, Debug)]
@@ -34,9 +19,9 @@ pub struct Examples<'a> {
 ///
 /// let (up, down) = ([0., 0., 0., 1., 1., 1., 2., 2., 2.], [2., 2., 2., 1., 1., 1., 0., 0., 0.]);
 /// let classes = [Examples { label: "up", sequences: vec![&up] }, Examples { label: "down", sequences: vec![&down] }];
-/// let outcome = Study::new(&["height".into()], &classes).run(|_progress| {})?;
+/// let selection = Study::new(&["height".into()], &classes).run(|_progress| {})?;
 ///
-/// let verdict = outcome.classifier.classify(&[1.8, 1.3, 0.8, 0.2], &mut Workspace::default());
+/// let verdict = selection.classifier.classify(&[1.8, 1.3, 0.8, 0.2], &mut Workspace::default());
 /// assert_eq!(verdict.label, Some("down"));
 /// # Ok::<(), regimed_models::model::Invalid>(())
 /// ```
@@ -49,26 +34,11 @@ pub struct Study<'a> {
     /// The sample rate, if the rows [describe](crate::features::sound::describe) sounds.
     pub rate: Option<u32>,
     /// What is not left to cross-validation.
-    pub wishes: Wishes,
+    pub constraints: Constraints,
     /// The most iterations of Baum-Welch.
     pub iterations: usize,
     /// Chooses among the random first guesses.
     pub seed: u64,
-}
-
-/// A trained classifier, and how it was chosen.
-#[derive(Clone, Debug)]
-pub struct Outcome {
-    /// Trained on all the examples.
-    pub classifier: Classifier,
-    /// The shape of its HMMs.
-    pub design: Design,
-    /// How many designs were tried.
-    pub tried: usize,
-    /// How many examples were held out to judge this one.
-    pub held_out: usize,
-    /// How many of those it labelled rightly.
-    pub right: usize,
 }
 
 impl<'a> Study<'a> {
@@ -77,51 +47,13 @@ impl<'a> Study<'a> {
 
     /// A study of plain rows that leaves everything to the data.
     pub fn new(columns: &'a [String], classes: &'a [Examples<'a>]) -> Self {
-        Self { columns, classes, rate: None, wishes: Wishes::default(), iterations: Self::ITERATIONS, seed: 0 }
-    }
-
-    /// Chooses a design and trains it. `progress` is told how far that has come, from 0 to 1.
-    pub fn run(&self, progress: impl Fn(f64) + Sync) -> Result<Outcome, Invalid> {
-        require!(!self.classes.is_empty(), "there are no labelled sequences");
-        let (candidates, sample, mut tried) = (self.candidates(), self.sample(), Vec::<Validation>::new());
-        for &design in &candidates {
-            progress(SEARCH_SHARE * tried.len() as f64 / candidates.len() as f64);
-            let validation = self.validate(design, &sample)?;
-            let is_good = validation.right as f64 >= GOOD_ENOUGH * validation.fits.len() as f64;
-            tried.push(validation);
-            if self.rate.is_some() && tried.len() == 1 && is_good {
-                break;
-            }
+        Self {
+            columns,
+            classes,
+            rate: None,
+            constraints: Constraints::default(),
+            iterations: Self::ITERATIONS,
+            seed: 0,
         }
-        let best = choose(&tried);
-
-        let sequences: Vec<_> = self.classes.iter().map(|class| class.sequences.clone()).collect();
-        let done = AtomicUsize::new(1);
-        let each_done = || {
-            progress(SEARCH_SHARE + (1.0 - SEARCH_SHARE) * done.fetch_add(1, Relaxed) as f64 / sequences.len() as f64)
-        };
-        let (classes, variances) = best.design.train(self, &sequences, each_done)?;
-        let features = match self.rate {
-            Some(rate) => Recipe::for_sound(rate, &sequences.concat()),
-            None => Recipe::Rows(Stillness::of(&sequences.concat(), self.columns.len())),
-        };
-        let least_fit = best.least_fit(self.columns.len(), self.rate.is_some());
-        let classifier = Written { features, least_fit, variances, classes }.try_into()?;
-        Ok(Outcome {
-            classifier,
-            design: best.design,
-            tried: tried.len(),
-            held_out: best.fits.len(),
-            right: best.right,
-        })
     }
-}
-
-/// Of the designs with the least doubt, the one under which held-out sequences are likeliest. Where none could be held
-/// out, the simplest that knows the order of events.
-fn choose(tried: &[Validation]) -> &Validation {
-    let least = tried.iter().map(|each| each.doubt).fold(f64::INFINITY, f64::min);
-    let fit = |each: &Validation| each.fit(0.5).unwrap_or(f64::from(each.design.states > 1));
-    let equals = tried.iter().filter(|each| each.doubt <= least + TIE);
-    equals.reduce(|best, next| if fit(next) > fit(best) { next } else { best }).expect("a design was tried")
 }

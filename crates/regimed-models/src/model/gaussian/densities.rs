@@ -5,10 +5,10 @@ use std::f64::consts::TAU;
 use fearless_simd::prelude::*;
 use smallvec::{SmallVec, smallvec};
 
-use super::Gaussians;
+use super::factor::Factor;
 use crate::chain::Grid;
 use crate::chain::simd::{LANES, Lanes, Vector, vectorised};
-use crate::model::{Covariance, Emission};
+use crate::model::Covariance;
 
 /// Rows scored together, to share the loads of parameters and to keep the multipliers busy.
 const ROWS_AT_ONCE: usize = 4;
@@ -29,8 +29,7 @@ struct EightStates {
 }
 
 impl Densities {
-    pub fn of(gaussians: &Gaussians) -> Self {
-        let &Gaussians { shape, columns, .. } = gaussians;
+    pub fn new(shape: Covariance, columns: usize, means: &[f64], covariances: &[f64]) -> Self {
         let zeros = |count| vec![Lanes::default(); count];
         let empty = EightStates {
             peak: Lanes::IMPOSSIBLE,
@@ -38,13 +37,14 @@ impl Densities {
             whitening: zeros(shape.entries(columns)),
             column_peaks: zeros(columns),
         };
-        let mut all = vec![empty; gaussians.states().div_ceil(LANES)];
-        for state in 0..gaussians.states() {
+        let mut all = vec![empty; (means.len() / columns).div_ceil(LANES)];
+        let states = means.chunks_exact(columns).zip(covariances.chunks_exact(shape.entries(columns)));
+        for (state, (mean, matrix)) in states.enumerate() {
             let (eight, lane) = (&mut all[state / LANES], state % LANES);
-            let factor = (shape == Covariance::Full).then(|| gaussians.factor(state));
-            let variance = |i| factor.as_ref().map_or_else(|| gaussians.covariance(state, i, i), |f| f.variances[i]);
+            let factor = (shape == Covariance::Full).then(|| Factor::of_packed(shape, columns, matrix));
+            let variance = |i: usize| factor.as_ref().map_or(matrix, |factor| &factor.variances)[i];
             for j in 0..columns {
-                eight.means[j].0[lane] = gaussians.mean(state)[j];
+                eight.means[j].0[lane] = mean[j];
                 eight.column_peaks[j].0[lane] = -0.5 * (TAU * variance(j)).ln();
                 let mut response: SmallVec<[f64; 1]> = smallvec![1.0];
                 if let Some(factor) = &factor {

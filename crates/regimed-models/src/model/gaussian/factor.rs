@@ -1,5 +1,7 @@
 //! A covariance matrix as a chain of regressions: each column on those before it.
 
+use crate::model::Covariance;
+
 /// L·D·Lᵀ with ones on the diagonal of L. D holds each column's variance given the columns before it.
 pub struct Factor {
     /// The rows of L, without the diagonal.
@@ -25,6 +27,11 @@ impl Factor {
             factor.lower.push(row);
         }
         factor
+    }
+
+    /// Factors a `matrix` that is in the order of [`Covariance::pairs`].
+    pub fn of_packed(shape: Covariance, size: usize, matrix: &[f64]) -> Self {
+        Self::of(size, |i, j| shape.entry(i, j).map_or(0.0, |entry| matrix[entry]))
     }
 
     fn weighted_dot(&self, a: &[f64], b: &[f64]) -> f64 {

@@ -2,19 +2,16 @@
 
 mod densities;
 mod factor;
+mod file;
 mod gaps;
 mod shrinkage;
 mod sums;
-mod written;
-
-use serde::{Deserialize, Serialize};
 
 use self::densities::Densities;
 use self::factor::Factor;
 use self::gaps::Gaps;
-use self::written::Written;
 use super::moments::column_moments;
-use super::{Covariance, Emission, Moments, Prior, Tally};
+use super::{Covariance, Emission, Moments, Prior, SufficientStats};
 use crate::chain::Grid;
 use crate::chain::simd::Lanes;
 
@@ -22,8 +19,7 @@ use crate::chain::simd::Lanes;
 const LEAST_WEIGHT: f64 = 1e-8;
 
 /// A Gaussian for each state.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Written", into = "Written")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Gaussians {
     shape: Covariance,
     columns: usize,
@@ -34,14 +30,11 @@ pub struct Gaussians {
 }
 
 impl Gaussians {
-    pub(super) const LEAST_VARIANCE: f64 = 1e-200;
-
     /// States from their means and positive definite matrices, both end to end, the matrices as
     /// [`Covariance::pairs`] orders them.
     pub fn new(shape: Covariance, columns: usize, means: Vec<f64>, covariances: Vec<f64>) -> Self {
-        let mut new = Self { shape, columns, means, covariances, densities: Densities::default() };
-        new.densities = Densities::of(&new);
-        new
+        let densities = Densities::new(shape, columns, &means, &covariances);
+        Self { shape, columns, means, covariances, densities }
     }
 
     /// States that all have the mean and variance of each column of `sequences`.
@@ -98,16 +91,16 @@ impl Gaussians {
     }
 
     fn factor(&self, state: usize) -> Factor {
-        Factor::of(self.columns, |i, j| self.covariance(state, i, j))
+        Factor::of_packed(self.shape, self.columns, self.matrix(state))
     }
 
-    fn maximise_diagonal(&mut self, state: usize, tally: &Tally, prior: &Prior) {
-        let (complete, mut moments) = (&tally.moments[state], Moments::new(1, Covariance::Diag));
+    fn maximise_diagonal(&mut self, state: usize, stats: &SufficientStats, prior: &Prior) {
+        let (complete, mut moments) = (&stats.moments[state], Moments::new(1, Covariance::Diag));
         for (column, &floor) in prior.floors.iter().enumerate() {
             let at = state * self.columns + column;
             moments.clear();
             moments.add_group(complete.weight(), &complete.mean()[column..=column], &complete.scatter()[column..]);
-            if let Some(from_incomplete_rows) = tally.moments.get(self.states() + at) {
+            if let Some(from_incomplete_rows) = stats.moments.get(self.states() + at) {
                 moments.merge(from_incomplete_rows);
             }
             if moments.weight() > LEAST_WEIGHT {
@@ -169,7 +162,7 @@ impl Emission for Gaussians {
         if self.densities.score(self.shape, self.columns, rows, scores) {
             return;
         }
-        let mut gaps = Gaps::new(self);
+        let mut gaps = Gaps::new(&self.densities, &self.means);
         for (at, row) in rows.chunks_exact(self.columns).enumerate().filter(|(_, row)| has_gap(row)) {
             // The padding is NaN too.
             scores.lanes_mut(at..at + 1).fill(Lanes::IMPOSSIBLE);
@@ -181,29 +174,33 @@ impl Emission for Gaussians {
     }
 
     /// Each state's moments. For diagonal states, each column's moments over the incomplete rows may follow.
-    fn empty_tally(&self) -> Tally {
-        Tally { moments: vec![Moments::new(self.columns, self.shape); self.states()], ..Tally::default() }
+    fn empty_stats(&self) -> SufficientStats {
+        SufficientStats {
+            moments: vec![Moments::new(self.columns, self.shape); self.states()],
+            ..SufficientStats::default()
+        }
     }
 
-    fn imagine(&self, rows: f64) -> Tally {
-        let mut tally = self.empty_tally();
-        for (state, moments) in tally.moments.iter_mut().enumerate() {
+    fn pseudo_stats(&self, rows: f64) -> SufficientStats {
+        let mut stats = self.empty_stats();
+        for (state, moments) in stats.moments.iter_mut().enumerate() {
             moments.add_group(1.0, self.mean(state), self.matrix(state));
             moments.scale(rows);
         }
-        tally
+        stats
     }
 
-    fn accumulate(&self, rows: &[f64], weights: &Grid, tally: &mut Tally) {
+    fn accumulate(&self, rows: &[f64], weights: &Grid, stats: &mut SufficientStats) {
         let (states, columns) = (self.states(), self.columns);
         if !has_gap(rows) {
-            return sums::add_rows(self.shape, columns, rows, weights, &mut tally.moments[..states]);
+            return sums::add_rows(self.shape, columns, rows, weights, &mut stats.moments[..states]);
         }
         if self.shape == Covariance::Diag {
-            tally.moments.resize(states * (1 + columns), Moments::new(1, self.shape));
+            stats.moments.resize(states * (1 + columns), Moments::new(1, self.shape));
         }
-        let (whole, by_column) = tally.moments.split_at_mut(states);
-        let (mut gaps, mut complete_rows, mut their_weights) = (Gaps::new(self), Vec::new(), Vec::new());
+        let (whole, by_column) = stats.moments.split_at_mut(states);
+        let (mut gaps, mut complete_rows, mut their_weights) =
+            (Gaps::new(&self.densities, &self.means), Vec::new(), Vec::new());
         for (at, row) in rows.chunks_exact(columns).enumerate() {
             if !has_gap(row) {
                 complete_rows.extend_from_slice(row);
@@ -218,17 +215,20 @@ impl Emission for Gaussians {
         sums::add_rows(self.shape, columns, &complete_rows, &Grid::from_rows(states, &their_weights), whole);
     }
 
-    fn maximise(&mut self, tally: &Tally, prior: &Prior) {
+    fn maximise(&mut self, stats: &SufficientStats, prior: &Prior) {
         for state in 0..self.states() {
             match self.shape {
-                Covariance::Diag => self.maximise_diagonal(state, tally, prior),
-                Covariance::Full => self.maximise_full(state, tally.moments[state].clone(), prior),
+                Covariance::Diag => self.maximise_diagonal(state, stats, prior),
+                Covariance::Full => self.maximise_full(state, stats.moments[state].clone(), prior),
             }
         }
-        self.densities = Densities::of(self);
+        self.densities = Densities::new(self.shape, self.columns, &self.means, &self.covariances);
     }
 
     fn log_prior(&self, prior: &Prior) -> f64 {
-        prior.spread.as_ref().map_or(0.0, |imagined| self.log_shrinkage(imagined))
+        prior
+            .spread
+            .as_ref()
+            .map_or(0.0, |pseudo| shrinkage::log_density(self.shape, self.columns, &self.covariances, pseudo))
     }
 }

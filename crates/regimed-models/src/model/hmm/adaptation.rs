@@ -5,7 +5,7 @@ use super::{BaumWelch, Hmm};
 use crate::model::moments::column_moments;
 use crate::model::{AnyEmission, Covariance, Em, Emission, Gaussians, Moments, Prior, Workspace};
 
-/// Each state is held where it was by this many imagined rows.
+/// Each state is held where it was by this many pseudo-rows.
 const ANCHOR_ROWS: f64 = 8.0;
 /// A refit ends after so many iterations, or when one gains fewer nats than this.
 const ITERATIONS: usize = 5;
@@ -16,7 +16,7 @@ const CONCENTRATION: f64 = 0.1;
 const SEED_ROWS: usize = 4;
 const SEED_SWITCH: f64 = 0.02;
 
-/// Baum-Welch that adds the same imagined counts to the real ones at each step. They are left out of the objective, so
+/// Baum-Welch that adds the same pseudo-counts to the real ones at each step. They are left out of the objective, so
 /// it stops once the real rows gain nothing.
 struct Anchored<'a> {
     baum_welch: BaumWelch<'a>,
@@ -50,7 +50,7 @@ impl Hmm {
         let anchor = Counts {
             start: vec![0.0; states],
             transitions: self.transitions.iter().map(|p| p * ANCHOR_ROWS).collect(),
-            emission: self.emission.imagine(ANCHOR_ROWS),
+            emission: self.emission.pseudo_stats(ANCHOR_ROWS),
         };
         let start = std::mem::replace(&mut self.start, vec![1.0 / states as f64; states]);
         self.refresh_chain();

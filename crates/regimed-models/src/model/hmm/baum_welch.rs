@@ -8,17 +8,17 @@ use crate::model::blocks::Blocks;
 use crate::model::{Em, Prior, Workspace};
 
 /// Sequences are shared out by the amount of data alone, so that the result does not depend on the number of threads.
-const MOST_SHARES: usize = 16;
-const LEAST_VALUES_PER_SHARE: usize = 1 << 15;
+const MOST_BATCHES: usize = 16;
+const LEAST_VALUES_PER_BATCH: usize = 1 << 15;
 
 /// Improves a model on unlabelled sequences through [`Em`]. Little data, or one sequence, stays on the calling thread.
 pub struct BaumWelch<'a> {
     hmm: &'a mut Hmm,
     prior: &'a Prior,
-    shares: Vec<Share<'a>>,
+    batches: Vec<SequenceBatch<'a>>,
 }
 
-struct Share<'a> {
+struct SequenceBatch<'a> {
     sequences: &'a [&'a [f64]],
     counts: Counts,
     log_likelihood: f64,
@@ -29,39 +29,39 @@ impl<'a> BaumWelch<'a> {
     /// Prepares to train `hmm` on `sequences`, none of which is empty.
     pub fn new(hmm: &'a mut Hmm, sequences: &'a [&'a [f64]], prior: &'a Prior) -> Self {
         let values: usize = sequences.iter().map(|rows| rows.len()).sum();
-        let shares = (values / LEAST_VALUES_PER_SHARE).clamp(1, MOST_SHARES);
-        let share = |sequences| Share {
+        let batches = (values / LEAST_VALUES_PER_BATCH).clamp(1, MOST_BATCHES);
+        let batch = |sequences| SequenceBatch {
             sequences,
             counts: Counts::empty(hmm),
             log_likelihood: 0.0,
             workspace: Workspace::default(),
         };
-        Self { shares: sequences.chunks(sequences.len().div_ceil(shares)).map(share).collect(), hmm, prior }
+        Self { batches: sequences.chunks(sequences.len().div_ceil(batches)).map(batch).collect(), hmm, prior }
     }
 
     /// What the last E-step found, and the next M-step will use.
     pub(super) fn counts(&mut self) -> &mut Counts {
-        &mut self.shares[0].counts
+        &mut self.batches[0].counts
     }
 }
 
 impl Em for BaumWelch<'_> {
     fn expect(&mut self) -> f64 {
-        match &mut self.shares[..] {
+        match &mut self.batches[..] {
             [only] => only.expect(self.hmm),
-            shares => shares.par_iter_mut().for_each(|share| share.expect(self.hmm)),
+            batches => batches.par_iter_mut().for_each(|batch| batch.expect(self.hmm)),
         }
-        let (first, others) = self.shares.split_first_mut().expect("there is a sequence");
+        let (first, others) = self.batches.split_first_mut().expect("there is a sequence");
         others.iter().for_each(|other| first.counts.merge(&other.counts));
-        self.shares.iter().map(|share| share.log_likelihood).sum::<f64>() + self.hmm.log_prior(self.prior)
+        self.batches.iter().map(|batch| batch.log_likelihood).sum::<f64>() + self.hmm.log_prior(self.prior)
     }
 
     fn maximise(&mut self) {
-        self.hmm.maximise(&self.shares[0].counts, self.prior);
+        self.hmm.maximise(&self.batches[0].counts, self.prior);
     }
 }
 
-impl Share<'_> {
+impl SequenceBatch<'_> {
     fn expect(&mut self, hmm: &Hmm) {
         let Self { sequences, counts, log_likelihood, workspace } = self;
         let (mut pending, columns) = (Pending::default(), hmm.columns.len());

@@ -1,22 +1,22 @@
-//! What an HMM learns from: counts of starts and transitions, and its emission's tally.
+//! What an HMM learns from: counts of starts and transitions, and its emission's statistics.
 
 use super::Hmm;
 use crate::chain::Grid;
-use crate::model::{Prior, Tally};
+use crate::model::{Prior, SufficientStats};
 
-/// An emission tallies at least this many rows at a time, to spread what each call costs.
+/// An emission takes at least this many rows at a time, to spread what each call costs.
 pub const ROWS_AT_ONCE: usize = 256;
 
 pub struct Counts {
     pub start: Vec<f64>,
     pub transitions: Vec<f64>,
-    pub emission: Tally,
+    pub emission: SufficientStats,
 }
 
 impl Counts {
     pub fn empty(hmm: &Hmm) -> Self {
         let (start, transitions) = (vec![0.0; hmm.start.len()], vec![0.0; hmm.transitions.len()]);
-        Self { start, transitions, emission: hmm.emission.empty_tally() }
+        Self { start, transitions, emission: hmm.emission.empty_stats() }
     }
 
     /// The counts of sequences whose states are known. `labels` has one for each row of one sequence after another.
@@ -59,7 +59,7 @@ impl Counts {
     }
 }
 
-/// The rows of short sequences with their weights, on their way to a tally.
+/// The rows of short sequences with their weights, on their way to the statistics.
 #[derive(Default)]
 pub struct Pending {
     rows: Vec<f64>,
@@ -67,21 +67,21 @@ pub struct Pending {
 }
 
 impl Pending {
-    pub fn add(&mut self, hmm: &Hmm, rows: &[f64], weights: &Grid, tally: &mut Tally) {
+    pub fn add(&mut self, hmm: &Hmm, rows: &[f64], weights: &Grid, stats: &mut SufficientStats) {
         let length = rows.len() / hmm.columns.len();
         if length >= ROWS_AT_ONCE {
-            return hmm.emission.accumulate(rows, weights, tally);
+            return hmm.emission.accumulate(rows, weights, stats);
         }
         self.rows.extend_from_slice(rows);
         self.weights.append(weights, length);
         if self.weights.rows() >= ROWS_AT_ONCE {
-            self.flush(hmm, tally);
+            self.flush(hmm, stats);
         }
     }
 
-    pub fn flush(&mut self, hmm: &Hmm, tally: &mut Tally) {
+    pub fn flush(&mut self, hmm: &Hmm, stats: &mut SufficientStats) {
         if !self.rows.is_empty() {
-            hmm.emission.accumulate(&self.rows, &self.weights, tally);
+            hmm.emission.accumulate(&self.rows, &self.weights, stats);
             self.rows.clear();
             self.weights.truncate(0);
         }

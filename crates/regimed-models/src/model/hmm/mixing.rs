@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::{Fit, Hmm, Training};
+use super::{FittedHmm, Hmm, Training};
 use crate::model::{AnyEmission, Gaussians, Invalid, Mixtures};
 
 /// The number of states is chosen from 1 to this.
@@ -53,7 +53,7 @@ impl Training<'_> {
         blank: impl Fn(usize) -> Result<Hmm, Invalid>,
         states: Option<usize>,
         components: Option<usize>,
-    ) -> Result<Fit, Invalid> {
+    ) -> Result<FittedHmm, Invalid> {
         let sample = self.sample();
         let trial = Training { sequences: &sample, iterations: self.iterations.min(TRIAL_ITERATIONS), ..self.clone() };
         // Splitting suits components that lie side by side, and grouping those that lie among other states' own.
@@ -64,7 +64,7 @@ impl Training<'_> {
             };
             let emission = AnyEmission::Mixture(trial.best_guess(&fine)?.hmm.group(components));
             let grouped = trial.refine(blank(states)?.with_emission(emission))?;
-            Ok(if grouped.progress.objective > split.progress.objective { grouped.hmm } else { split.hmm })
+            Ok(if grouped.convergence.objective > split.convergence.objective { grouped.hmm } else { split.hmm })
         };
         let with_states =
             |states| trial.choose(sizes(components, CHOSEN_COMPONENTS), |components| fit(states, components));

@@ -2,25 +2,22 @@
 
 mod adaptation;
 mod baum_welch;
-mod counting;
 mod counts;
+mod file;
 mod forecast;
 mod inference;
 mod mixing;
 mod sampler;
 mod seeding;
 mod stationary;
+mod supervised;
 mod surprise;
 mod training;
-mod written;
-
-use serde::{Deserialize, Serialize};
 
 pub use self::baum_welch::BaumWelch;
 pub use self::forecast::Expectation;
 pub use self::sampler::{Draw, Sampler};
-pub use self::training::{Fit, Training};
-use self::written::Written;
+pub use self::training::{FittedHmm, Training};
 use super::dirichlet::check_probabilities;
 use super::invalid::require;
 use super::{AnyEmission, Invalid};
@@ -43,8 +40,7 @@ const MOST_HISTORIES: usize = 4096;
 /// assert_eq!(hmm.viterbi(&[0.3, -1.0, 9.2, f64::NAN], &mut Workspace::default()).unwrap(), [0, 0, 1, 1]);
 /// # Ok::<(), regimed_models::model::Invalid>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Written", into = "Written")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Hmm {
     columns: Vec<String>,
     names: Vec<String>,

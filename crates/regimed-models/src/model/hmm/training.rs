@@ -2,11 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::counting::Counting;
 use super::counts::Counts;
+use super::supervised::SupervisedEm;
 use super::{BaumWelch, Hmm};
 use crate::model::invalid::require;
-use crate::model::{AnyEmission, Covariance, Dirichlet, Em, Ending, Gaussians, Invalid, Prior, Progress, Workspace};
+use crate::model::{
+    AnyEmission, Convergence, Covariance, Dirichlet, Em, Gaussians, Invalid, Prior, StopReason, Workspace,
+};
 
 /// EM has converged when an iteration gains less than this for each row.
 const TOLERANCE: f64 = 1e-6;
@@ -34,11 +36,11 @@ pub struct Training<'a> {
 
 /// A model with how its training ended.
 #[derive(Clone, Debug)]
-pub struct Fit {
+pub struct FittedHmm {
     /// The trained model.
     pub hmm: Hmm,
     /// How far Baum-Welch came.
-    pub progress: Progress,
+    pub convergence: Convergence,
 }
 
 impl Training<'_> {
@@ -49,25 +51,25 @@ impl Training<'_> {
     }
 
     /// Baum-Welch from the parameters that `hmm` has.
-    pub fn refine(&self, mut hmm: Hmm) -> Result<Fit, Invalid> {
+    pub fn refine(&self, mut hmm: Hmm) -> Result<FittedHmm, Invalid> {
         let mut prior = self.prior.clone();
         if let Some(gaussians) = hmm.emission.gaussians() {
             gaussians.admit(&mut prior);
         }
         let tolerance = TOLERANCE * self.rows() as f64;
-        let progress = BaumWelch::new(&mut hmm, self.sequences, &prior).improve(self.iterations, tolerance);
-        require!(progress.ending != Ending::Impossible, "the initial model cannot produce this data");
-        Ok(Fit { hmm, progress })
+        let convergence = BaumWelch::new(&mut hmm, self.sequences, &prior).improve(self.iterations, tolerance);
+        require!(convergence.stop_reason != StopReason::Impossible, "the initial model cannot produce this data");
+        Ok(FittedHmm { hmm, convergence })
     }
 
     /// Baum-Welch from the best of several first guesses, for a model shaped like `blank`.
-    pub fn search(&self, blank: &Hmm) -> Result<Fit, Invalid> {
+    pub fn search(&self, blank: &Hmm) -> Result<FittedHmm, Invalid> {
         let sample = self.sample();
         self.refine(Training { sequences: &sample, ..self.clone() }.best_guess(blank)?.hmm)
     }
 
     /// Like [`Training::search`], with the number of states that has the best Bayesian information criterion.
-    pub fn choose_states(&self, blank: impl Fn(usize) -> Result<Hmm, Invalid>) -> Result<Fit, Invalid> {
+    pub fn choose_states(&self, blank: impl Fn(usize) -> Result<Hmm, Invalid>) -> Result<FittedHmm, Invalid> {
         let sample = self.sample();
         let trial = Training { sequences: &sample, ..self.clone() };
         // Fewer rows than five for each state would let a state sit on a single value.
@@ -108,10 +110,10 @@ impl Training<'_> {
             AnyEmission::Mixture(_) => true,
             AnyEmission::Categorical(_) => false,
         };
-        let mut counting = Counting { hmm: &mut hmm, training: self, labels };
-        counting.maximise();
+        let mut em = SupervisedEm { hmm: &mut hmm, sequences: self.sequences, prior: &self.prior, labels };
+        em.maximise();
         if has_guesses {
-            counting.improve(self.iterations.saturating_sub(1), TOLERANCE * self.rows() as f64);
+            em.improve(self.iterations.saturating_sub(1), TOLERANCE * self.rows() as f64);
         }
         hmm
     }
@@ -131,17 +133,18 @@ impl Training<'_> {
         self.prior.transitions = Dirichlet::shared_by(&counts, states, concentration);
     }
 
-    pub(super) fn best_guess(&self, blank: &Hmm) -> Result<Fit, Invalid> {
+    pub(super) fn best_guess(&self, blank: &Hmm) -> Result<FittedHmm, Invalid> {
         let trial = Training { iterations: TRIAL_ITERATIONS.min(self.iterations), ..self.clone() };
         let attempt = |attempt: u64| {
             let mut hmm = blank.clone();
             hmm.seed(self.sequences, &self.prior, self.seed.wrapping_mul(ATTEMPTS).wrapping_add(attempt));
             trial.refine(hmm)
         };
-        let fits: Vec<Fit> = (0..ATTEMPTS).into_par_iter().map(attempt).collect::<Result<_, _>>()?;
+        let fits: Vec<FittedHmm> = (0..ATTEMPTS).into_par_iter().map(attempt).collect::<Result<_, _>>()?;
         // A later attempt must be clearly better, or rounding would choose between two numberings of one model.
-        let better =
-            |best: Fit, next: Fit| if next.progress.objective > best.progress.objective + 0.1 { next } else { best };
+        let better = |best: FittedHmm, next: FittedHmm| {
+            if next.convergence.objective > best.convergence.objective + 0.1 { next } else { best }
+        };
         Ok(fits.into_iter().reduce(better).expect("there is an attempt"))
     }
 

@@ -2,8 +2,9 @@
 
 use hashbrown::HashMap;
 
-use super::{Features, Layout, Tagger};
+use super::{Features, Tagger};
 use crate::chain::simd::{flat, flat_mut};
+use crate::model::linear::WeightLayout;
 
 impl Tagger {
     /// Rounds the weights of templates as a file will, and drops the features with none above `negligible`.
@@ -22,7 +23,8 @@ impl Tagger {
         let edges = retain(bigrams, |feature| counts(&weights[old.matrix(feature)]));
         let (dense, rare) = features.split_at(features.partition_point(|&feature| feature < old.dense));
 
-        let mut layout = Layout { labels: old.labels, dense: dense.len(), edges: edges.len(), ..Layout::default() };
+        let mut layout =
+            WeightLayout { labels: old.labels, dense: dense.len(), edges: edges.len(), ..WeightLayout::default() };
         for &feature in rare {
             layout.sparse_labels.extend(&old.sparse_labels[old.sparse_row(feature)]);
             layout.sparse_ends.push(layout.sparse_labels.len() as u32);

@@ -7,12 +7,11 @@ use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use super::Template;
-use super::activations::Activations;
-use super::layout::Layout;
-use super::packed::keys;
+use super::dictionary;
 use super::template::MOST_REACH;
 use crate::model::Invalid;
 use crate::model::invalid::require;
+use crate::model::linear::{Activations, WeightLayout};
 use crate::model::moments::column_moments;
 
 /// A feature seen this often has a weight for every label. A rarer one has weights only for the labels that it was
@@ -26,9 +25,9 @@ pub enum Features {
     /// Combinations of symbols. The dictionaries number the hashes of those seen in training, from 1.
     Templates {
         templates: Vec<Template>,
-        #[serde(with = "keys")]
+        #[serde(with = "dictionary")]
         unigrams: HashMap<u64, u32>,
-        #[serde(with = "keys")]
+        #[serde(with = "dictionary")]
         bigrams: HashMap<u64, u32>,
     },
     /// For each column: that it is present, its standardised value, perhaps its square, and its neighbours' values.
@@ -42,13 +41,17 @@ impl Features {
         columns: usize,
         sequences: &[&[f64]],
         labels: usize,
-    ) -> (Self, Layout) {
+    ) -> (Self, WeightLayout) {
         let overall = column_moments(columns, sequences);
         let means = overall.iter().map(|column| column.mean()[0]).collect();
         let spreads =
             overall.iter().map(|column| column.variance(0).sqrt()).map(|s| if s > 0.0 { s } else { 1.0 }).collect();
-        let layout =
-            Layout { labels, dense: count_numeric(columns, neighbours, squares), edges: 1, ..Layout::default() };
+        let layout = WeightLayout {
+            labels,
+            dense: count_numeric(columns, neighbours, squares),
+            edges: 1,
+            ..WeightLayout::default()
+        };
         (Self::Numeric { neighbours, squares, means, spreads }, layout)
     }
 
@@ -60,10 +63,10 @@ impl Features {
         sequences: &[&[f64]],
         labels: &[usize],
         states: usize,
-    ) -> (Self, Layout) {
+    ) -> (Self, WeightLayout) {
         /// How often a feature occurred, and its first few labels.
-        type Seen = (u32, [u16; COMMON as usize]);
-        let (mut unigrams, mut bigrams) = (HashMap::<u64, Seen>::new(), HashMap::<u64, Seen>::new());
+        type Occurrences = (u32, [u16; COMMON as usize]);
+        let (mut unigrams, mut bigrams) = (HashMap::<u64, Occurrences>::new(), HashMap::<u64, Occurrences>::new());
         let mut labels = labels.iter();
         for rows in sequences {
             let length = rows.len() / columns;
@@ -83,7 +86,8 @@ impl Features {
             kept
         });
         let common = unigrams.partition_point(|(_, (count, _))| *count >= COMMON);
-        let mut layout = Layout { labels: states, dense: 1 + common, edges: 1 + bigrams.len(), ..Layout::default() };
+        let mut layout =
+            WeightLayout { labels: states, dense: 1 + common, edges: 1 + bigrams.len(), ..WeightLayout::default() };
         for &(_, (count, mut labels)) in &unigrams[common..] {
             let labels = &mut labels[..count as usize];
             labels.sort_unstable();
@@ -95,7 +99,7 @@ impl Features {
     }
 
     /// Whether these features can be read from so many columns, and have the weights that `layout` lists.
-    pub fn check(&self, columns: usize, layout: &Layout) -> Result<(), Invalid> {
+    pub fn check(&self, columns: usize, layout: &WeightLayout) -> Result<(), Invalid> {
         let (features, edges) = match self {
             Self::Templates { templates, unigrams, bigrams } => {
                 check_columns(templates, columns)?;
@@ -136,14 +140,14 @@ impl Features {
     }
 
     /// The most features that are active at one row.
-    pub fn most_active(&self, layout: &Layout) -> usize {
+    pub fn most_active(&self, layout: &WeightLayout) -> usize {
         if let Self::Templates { templates, .. } = self { 1 + templates.len() } else { layout.dense }
     }
 
     /// Sets `active` to the features of the `wanted` rows of a sequence.
     pub fn activate(
         &self,
-        layout: &Layout,
+        layout: &WeightLayout,
         rows: &[f64],
         columns: usize,
         wanted: Range<usize>,

@@ -3,14 +3,15 @@
 use rayon::prelude::*;
 
 use super::weighing::add;
-use super::{Activations, Method, Tagger};
+use super::{Method, Tagger};
 use crate::chain::simd::{LANES, Lanes, flat, flat_mut};
 use crate::chain::{Chain, exp_all, likeliest};
 use crate::model::Workspace;
 use crate::model::blocks::Chained;
 use crate::model::lbfgs::{Loss, add_scaled};
+use crate::model::linear::Activations;
 
-const MOST_SHARES: usize = 16;
+const MOST_BATCHES: usize = 16;
 
 /// A labelled sequence, by its features.
 pub struct Example<'a> {
@@ -35,11 +36,11 @@ impl Example<'_> {
 
 pub struct Likelihood<'a> {
     tagger: &'a mut Tagger,
-    shares: Vec<Share<'a>>,
+    batches: Vec<ExampleBatch<'a>>,
 }
 
 /// The examples that one thread sums at a time. Their number depends on the data alone, so training is repeatable.
-struct Share<'a> {
+struct ExampleBatch<'a> {
     examples: &'a [Example<'a>],
     gradient: Vec<Lanes>,
     /// The loss's slope along each row's scores: the probability of each label, less 1 for the true one.
@@ -50,17 +51,17 @@ struct Share<'a> {
 
 impl<'a> Likelihood<'a> {
     pub fn new(tagger: &'a mut Tagger, examples: &'a [Example<'a>]) -> Self {
-        // Each share has a gradient of its own to clear and add, which must stay cheap beside its work.
+        // Each batch has a gradient of its own to clear and add, which must stay cheap beside its work.
         let work: usize = examples.iter().map(|example| example.active.terms() * tagger.layout.width()).sum();
-        let shares = (work / (8 * tagger.weights.len() + 100_000)).next_power_of_two().min(MOST_SHARES);
-        let share = |examples| Share {
+        let batches = (work / (8 * tagger.weights.len() + 100_000)).next_power_of_two().min(MOST_BATCHES);
+        let batch = |examples| ExampleBatch {
             examples,
             gradient: tagger.layout.zeros(),
             slopes: Vec::new(),
             edge_slopes: Vec::new(),
             workspace: Workspace::default(),
         };
-        Self { shares: examples.chunks(examples.len().div_ceil(shares)).map(share).collect(), tagger }
+        Self { batches: examples.chunks(examples.len().div_ceil(batches)).map(batch).collect(), tagger }
     }
 }
 
@@ -71,14 +72,14 @@ impl Loss for Likelihood<'_> {
 
     fn evaluate(&mut self, gradient: &mut [Lanes]) -> f64 {
         self.tagger.refresh_shared();
-        let losses: Vec<f64> = self.shares.par_iter_mut().map(|share| share.evaluate(self.tagger)).collect();
-        gradient.copy_from_slice(&self.shares[0].gradient);
-        self.shares[1..].iter().for_each(|share| add_scaled(gradient, 1.0, &share.gradient));
+        let losses: Vec<f64> = self.batches.par_iter_mut().map(|batch| batch.evaluate(self.tagger)).collect();
+        gradient.copy_from_slice(&self.batches[0].gradient);
+        self.batches[1..].iter().for_each(|batch| add_scaled(gradient, 1.0, &batch.gradient));
         losses.iter().sum()
     }
 }
 
-impl Share<'_> {
+impl ExampleBatch<'_> {
     fn evaluate(&mut self, tagger: &Tagger) -> f64 {
         self.gradient.fill(Lanes::default());
         let mut loss = 0.0;

@@ -2,30 +2,26 @@
 //!
 //! All four are weights on the same features. They differ in how the weights are found, and in what is normalised.
 
-mod activations;
 mod compaction;
+mod dictionary;
 mod features;
-mod layout;
+mod file;
 mod likelihood;
 mod naive_bayes;
-mod packed;
 mod template;
 #[cfg(test)]
 mod tests;
 mod training;
 mod tuning;
 mod weighing;
-mod written;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::activations::Activations;
 use self::features::Features;
-use self::layout::Layout;
 pub use self::template::Template;
 pub use self::training::{Recipe, TaggerTraining};
-use self::written::Written;
 use super::blocks::{Blocks, Chained};
+use super::linear::WeightLayout;
 use super::{Posteriors, Workspace};
 use crate::chain::simd::{Lanes, flat};
 use crate::chain::{Chain, Transitions};
@@ -48,15 +44,14 @@ pub enum Method {
 }
 
 /// A trained tagger. [`TaggerTraining`] makes one.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Written", into = "Written")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Tagger {
     method: Method,
     columns: Vec<String>,
     labels: Vec<String>,
     pub(super) label: Option<String>,
     features: Features,
-    layout: Layout,
+    layout: WeightLayout,
     weights: Vec<Lanes>,
     /// The start weights and the plain transitions.
     shared: Transitions,

@@ -5,7 +5,7 @@ use super::{Features, Tagger, TaggerTraining};
 use crate::chain::simd::flat_mut;
 use crate::model::{Invalid, Prior, Training};
 
-/// Each feature is imagined to have occurred this often more, with labels as they are overall.
+/// Each feature is taken to have occurred this often more, with labels as they are overall.
 const SMOOTHING: f64 = 1.0;
 
 impl TaggerTraining<'_> {

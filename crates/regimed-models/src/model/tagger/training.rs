@@ -4,12 +4,13 @@ use rayon::prelude::*;
 
 use super::features::{Features, check_columns};
 use super::likelihood::{Example, Likelihood};
-use super::{Activations, Method, Tagger, Template};
+use super::{Method, Tagger, Template};
 use crate::chain::Transitions;
 use crate::chain::simd::{Lanes, flat_mut};
 use crate::model::Invalid;
 use crate::model::invalid::require;
 use crate::model::lbfgs::Lbfgs;
+use crate::model::linear::Activations;
 
 pub const MOST_LABELS: usize = 1024;
 /// Training keeps about twenty numbers for each weight: 8 GB at this limit.

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Activations, Method, Tagger};
+use super::{Method, Tagger};
 use crate::chain::Transitions;
 use crate::chain::simd::flat;
 use crate::model::Workspace;
 use crate::model::blocks::Chained;
+use crate::model::linear::Activations;
 
 impl Tagger {
     pub(super) fn has_transitions(&self) -> bool {

@@ -5,15 +5,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cells::split;
-use super::choice::is_time_name;
 use super::date::is_date;
+use super::names::is_time_name;
 use super::number::{is_missing, is_number};
 
 const SEPARATORS: [u8; 4] = *b"\t;|,";
 const SAMPLE_ROWS: usize = 120;
 
 #[derive(Debug)]
-pub(super) struct Shape {
+pub(super) struct Dialect {
     pub separator: u8,
     /// A name for each cell of a data row, empty where the header has none.
     pub names: Vec<String>,
@@ -25,12 +25,13 @@ pub(super) struct Shape {
     value_columns: usize,
 }
 
-impl Shape {
-    /// The shape under the separator that makes the most sense of `sample`.
+impl Dialect {
+    /// The dialect under the separator that makes the most sense of `sample`.
     pub fn find(sample: &[u8]) -> Option<Self> {
-        let shapes = SEPARATORS.into_iter().filter_map(|separator| Self::with(separator, sample));
-        let best = shapes
-            .max_by_key(|shape| (shape.has_values(), shape.header_fits, shape.value_columns, shape.names.len()))?;
+        let dialects = SEPARATORS.into_iter().filter_map(|separator| Self::with(separator, sample));
+        let best = dialects.max_by_key(|dialect| {
+            (dialect.has_values(), dialect.header_fits, dialect.value_columns, dialect.names.len())
+        })?;
         // Spaces occur inside cells too often to be tried on equal terms.
         let is_one_text = !best.has_values() && best.names.len() == 1;
         is_one_text.then(|| Self::with(b' ', sample)).flatten().filter(Self::is_mostly_values).or(Some(best))

@@ -5,11 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::Gaussians;
 use super::factor::Factor;
 use crate::model::invalid::require;
+use crate::model::prior::LEAST_VARIANCE;
+use crate::model::serde_as::serde_as;
 use crate::model::{Covariance, Emission, Invalid};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Written {
+struct GaussiansFile {
     means: Vec<Vec<f64>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     variances: Option<Vec<Vec<f64>>>,
@@ -17,10 +19,12 @@ pub struct Written {
     covariances: Option<Vec<Vec<Vec<f64>>>>,
 }
 
-impl TryFrom<Written> for Gaussians {
+serde_as!(Gaussians, GaussiansFile);
+
+impl TryFrom<GaussiansFile> for Gaussians {
     type Error = Invalid;
 
-    fn try_from(Written { means, variances, covariances }: Written) -> Result<Self, Invalid> {
+    fn try_from(GaussiansFile { means, variances, covariances }: GaussiansFile) -> Result<Self, Invalid> {
         let (states, columns) = (means.len(), means.first().map_or(0, Vec::len));
         let has_shape = |rows: &[Vec<f64>], count| rows.len() == count && rows.iter().all(|row| row.len() == columns);
         require!(columns > 0 && has_shape(&means, states), "`means` needs a row for each state, all of one length");
@@ -28,7 +32,7 @@ impl TryFrom<Written> for Gaussians {
         let (shape, entries) = match (variances, covariances) {
             (Some(variances), None) => {
                 require!(has_shape(&variances, states), "`variances` needs {states} rows of {columns}, like `means`");
-                let positive = variances.iter().flatten().all(|&variance| variance >= Self::LEAST_VARIANCE);
+                let positive = variances.iter().flatten().all(|&variance| variance >= LEAST_VARIANCE);
                 require!(positive, "`variances` must be positive");
                 (Covariance::Diag, variances.concat())
             }
@@ -50,7 +54,7 @@ impl TryFrom<Written> for Gaussians {
 
 fn check_matrix(state: usize, matrix: &[Vec<f64>]) -> Result<(), Invalid> {
     let factor = Factor::of(matrix.len(), |i, j| matrix[i][j]);
-    let definite = factor.variances.iter().all(|&variance| variance >= 0.5 * Gaussians::LEAST_VARIANCE);
+    let definite = factor.variances.iter().all(|&variance| variance >= 0.5 * LEAST_VARIANCE);
     require!(definite, "matrix {state} of `covariances` is not positive definite");
     let mirrored = |(i, j): (usize, usize)| {
         (matrix[i][j] - matrix[j][i]).abs() <= 1e-6 * matrix[i][i].sqrt() * matrix[j][j].sqrt()
@@ -59,7 +63,7 @@ fn check_matrix(state: usize, matrix: &[Vec<f64>]) -> Result<(), Invalid> {
     Ok(())
 }
 
-impl From<Gaussians> for Written {
+impl From<Gaussians> for GaussiansFile {
     fn from(gaussians: Gaussians) -> Self {
         let (columns, is_full) = (gaussians.columns, gaussians.shape == Covariance::Full);
         let rows = |values: &[f64]| values.chunks(columns).map(<[f64]>::to_vec).collect();

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::Layout;
+use super::WeightLayout;
 use crate::chain::Grid;
 use crate::chain::simd::{LANES, Lanes, Vector, flat, flat_mut, vectorised};
 
@@ -42,7 +42,7 @@ impl Activations {
 
     /// Adds a feature with the value 1 to the row that is being filled.
     #[inline]
-    pub fn add(&mut self, layout: &Layout, feature: u32) {
+    pub fn add(&mut self, layout: &WeightLayout, feature: u32) {
         if (feature as usize) < layout.dense {
             return self.dense.push(feature);
         }
@@ -70,7 +70,7 @@ impl Activations {
     }
 
     /// Sets `scores` to each label's sum of weights at each row.
-    pub fn score(&self, layout: &Layout, weights: &[Lanes], scores: &mut Grid) {
+    pub fn score(&self, layout: &WeightLayout, weights: &[Lanes], scores: &mut Grid) {
         let width = layout.width();
         let padding = Lanes(std::array::from_fn(|lane| {
             if (width - 1) * LANES + lane < layout.labels { 0.0 } else { f64::NEG_INFINITY }
@@ -92,7 +92,7 @@ impl Activations {
     }
 
     /// The transpose of [`Activations::score`]: adds each row of `slopes` to the `gradient` of its features.
-    pub fn spread(&self, layout: &Layout, slopes: &[Lanes], gradient: &mut [Lanes]) {
+    pub fn spread(&self, layout: &WeightLayout, slopes: &[Lanes], gradient: &mut [Lanes]) {
         let width = layout.width();
         vectorised!(simd => for (row, slopes) in slopes.chunks_exact(width).enumerate() {
             let (dense, values) = self.of_row(layout, row);
@@ -114,7 +114,7 @@ impl Activations {
 
     /// A row's part of `dense` and of `values`, one of which is empty.
     #[inline(always)]
-    fn of_row(&self, layout: &Layout, row: usize) -> (&[u32], &[f64]) {
+    fn of_row(&self, layout: &WeightLayout, row: usize) -> (&[u32], &[f64]) {
         let values = self.values.get(row * layout.dense..(row + 1) * layout.dense);
         (&self.dense[widen(&self.rows[row][0])], values.unwrap_or_default())
     }

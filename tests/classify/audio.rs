@@ -12,7 +12,7 @@ use waveadapter::SampleFormat;
 use crate::made_up::{Maker, pcm, wav};
 
 /// The spectra at 8 kHz of these pieces of one recording. The front_end is stored and restored between them.
-fn listen<'a>(pieces: impl IntoIterator<Item = &'a [u8]>, rate: u32) -> Vec<Spectrum> {
+fn spectra_of<'a>(pieces: impl IntoIterator<Item = &'a [u8]>, rate: u32) -> Vec<Spectrum> {
     let (mut front_end, mut workspace, mut spectra) = (AudioFrontEnd::new(8000), AudioWorkspace::default(), Vec::new());
     for bytes in pieces {
         front_end.push(Sound { rate, encoding: SampleType::I16, bytes }, &mut workspace, &mut spectra);
@@ -26,7 +26,7 @@ fn listen<'a>(pieces: impl IntoIterator<Item = &'a [u8]>, rate: u32) -> Vec<Spec
 }
 
 fn rows(samples: &[f64], rate: u32) -> Vec<f64> {
-    describe(&listen([&pcm(samples)[..]], rate), 8000).1
+    describe(&spectra_of([&pcm(samples)[..]], rate), 8000).1
 }
 
 fn mean_gap(a: &[f64], b: &[f64]) -> f64 {
@@ -44,10 +44,10 @@ proptest! {
         size in 1..3000usize,
     ) {
         let bytes = pcm(&Maker::new(1).hiss(samples, 0.1));
-        let whole = listen([&bytes[..]], rate);
+        let whole = spectra_of([&bytes[..]], rate);
         let resampled = samples * 8000 / rate as usize;
         prop_assert_eq!(whole.len(), if resampled < 200 { 0 } else { (resampled + 200) / 80 });
-        prop_assert_eq!(listen(bytes.chunks(size.max(bytes.len() / 200)), rate), whole);
+        prop_assert_eq!(spectra_of(bytes.chunks(size.max(bytes.len() / 200)), rate), whole);
     }
 
     #[test]
@@ -67,7 +67,7 @@ proptest! {
 #[test]
 fn a_tone_has_its_power_in_the_bands_around_it() {
     let tone: Vec<f64> = (0..8000).map(|at| 0.5 * (TAU * 1000.0 * f64::from(at) / 16_000.0).sin()).collect();
-    let spectrum = listen([&pcm(&tone)[..]], 16_000)[20];
+    let spectrum = spectra_of([&pcm(&tone)[..]], 16_000)[20];
     assert!((spectrum.iter().sum::<f64>() / 0.125 - 1.0).abs() < 0.01, "{spectrum:?}");
     // Bands 10 and 11 peak at 967 and 1,087 Hz.
     assert!((spectrum[10] + spectrum[11]) / 0.125 > 0.97, "{spectrum:?}");

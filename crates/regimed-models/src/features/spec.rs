@@ -2,17 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::MAX_SEQUENCE_ROWS;
 use super::motion::Stillness;
 use super::sound::{BANDS, FRAMES_A_SECOND, PAUSE, description_columns};
 use regimed_data::Sound;
 
-/// The most rows that a feed may hold for one open sequence: five minutes of sound.
-pub const MAX_SEQUENCE_ROWS: usize = 30_000;
-
 /// How input becomes rows, and how a live feed is cut into sequences.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case", deny_unknown_fields)]
-pub enum Recipe {
+pub enum FeatureSpec {
     /// Sound, as [`describe`](super::sound::describe) gives it.
     Mfcc {
         /// The sample rate of the analysis.
@@ -24,8 +22,8 @@ pub enum Recipe {
     Rows(Stillness),
 }
 
-impl Recipe {
-    /// The recipe for sounds like `sequences`, which were described at `rate`.
+impl FeatureSpec {
+    /// The features of sounds like `sequences`, which were described at `rate`.
     pub fn for_sound(rate: u32, sequences: &[&[f64]]) -> Self {
         let rows = sequences.iter().map(|values| values.len()).max().unwrap_or(0) / description_columns().len();
         Self::Mfcc { rate, longest: (2 * (rows + PAUSE)).min(MAX_SEQUENCE_ROWS) }
@@ -47,8 +45,8 @@ impl Recipe {
         if let Self::Rows(stillness) = self { stillness.jitter.len() } else { BANDS }
     }
 
-    /// Checks that this recipe gives rows with these `columns`.
-    pub fn check(&self, columns: &[String]) -> Result<(), String> {
+    /// Checks that these features give rows with these `columns`.
+    pub(crate) fn check(&self, columns: &[String]) -> Result<(), String> {
         let fault = match self {
             Self::Mfcc { rate, .. } if !Sound::RATES.contains(rate) || rate % FRAMES_A_SECOND != 0 => {
                 format!("`rate` must be a multiple of {FRAMES_A_SECOND} in {:?}", Sound::RATES)

@@ -3,22 +3,24 @@
 use serde::{Deserialize, Serialize};
 
 use super::training::{MOST_LABELS, MOST_WEIGHTS};
-use super::{Features, Layout, Method, Tagger, packed};
+use super::{Features, Method, Tagger};
 use crate::chain::Transitions;
 use crate::chain::simd::{flat, flat_mut};
-use crate::model::Invalid;
 use crate::model::invalid::require;
+use crate::model::linear::WeightLayout;
+use crate::model::serde_as::serde_as;
+use crate::model::{Invalid, packed};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Written {
+struct TaggerFile {
     method: Method,
     columns: Vec<String>,
     names: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     label: Option<String>,
     features: Features,
-    layout: Layout,
+    layout: WeightLayout,
     weights: Weights,
 }
 
@@ -30,11 +32,13 @@ enum Weights {
     F32(#[serde(with = "packed")] Vec<f32>),
 }
 
-impl TryFrom<Written> for Tagger {
+serde_as!(Tagger, TaggerFile);
+
+impl TryFrom<TaggerFile> for Tagger {
     type Error = Invalid;
 
     fn try_from(
-        Written { method, columns, names, label, features, layout, weights }: Written,
+        TaggerFile { method, columns, names, label, features, layout, weights }: TaggerFile,
     ) -> Result<Self, Invalid> {
         require!(!columns.is_empty(), "`columns` is empty");
         require!(
@@ -67,7 +71,7 @@ impl TryFrom<Written> for Tagger {
     }
 }
 
-impl From<Tagger> for Written {
+impl From<Tagger> for TaggerFile {
     fn from(Tagger { method, columns, labels, label, features, layout, weights, .. }: Tagger) -> Self {
         let values = &flat(&weights)[..layout.sparse().end];
         let weights = match features {

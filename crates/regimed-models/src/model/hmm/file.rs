@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Hmm;
 use crate::model::invalid::require;
+use crate::model::serde_as::serde_as;
 use crate::model::{AnyEmission, Invalid};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Written {
+struct HmmFile {
     columns: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     names: Option<Vec<String>>,
@@ -21,11 +22,13 @@ pub struct Written {
     emission: AnyEmission,
 }
 
-impl TryFrom<Written> for Hmm {
+serde_as!(Hmm, HmmFile);
+
+impl TryFrom<HmmFile> for Hmm {
     type Error = Invalid;
 
     fn try_from(
-        Written { columns, names, label, order, start, transitions, emission }: Written,
+        HmmFile { columns, names, label, order, start, transitions, emission }: HmmFile,
     ) -> Result<Self, Invalid> {
         let states = emission.states();
         require!(transitions.iter().all(|row| row.len() == states), "each row of `transitions` needs {states} numbers");
@@ -34,7 +37,7 @@ impl TryFrom<Written> for Hmm {
     }
 }
 
-impl From<Hmm> for Written {
+impl From<Hmm> for HmmFile {
     fn from(Hmm { columns, names, label, order, start, transitions, emission, .. }: Hmm) -> Self {
         let transitions = transitions.chunks(start.len()).map(<[f64]>::to_vec).collect();
         let (names, order) = ((!names.is_empty()).then_some(names), (order > 1).then_some(order));

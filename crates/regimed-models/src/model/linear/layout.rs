@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::packed;
 use crate::chain::simd::{LANES, Lanes};
+use crate::model::packed;
 
 /// The parts of a tagger's weights, in order: a padded row for each dense feature, the start weights, a matrix for each
 /// edge feature, and the weights of the sparse features. Edge feature 0 is the plain transitions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Layout {
+pub struct WeightLayout {
     pub labels: usize,
     pub dense: usize,
     pub edges: usize,
@@ -22,7 +22,7 @@ pub struct Layout {
     pub sparse_labels: Vec<u16>,
 }
 
-impl Layout {
+impl WeightLayout {
     /// The vectors in a dense row.
     pub fn width(&self) -> usize {
         self.labels.div_ceil(LANES)
@@ -47,7 +47,7 @@ impl Layout {
         first..first + self.sparse_labels.len()
     }
 
-    /// Where a sparse feature's weights lie within [`Layout::sparse`].
+    /// Where a sparse feature's weights lie within [`WeightLayout::sparse`].
     pub fn sparse_row(&self, feature: usize) -> Range<usize> {
         let at = feature - self.dense;
         at.checked_sub(1).map_or(0, |before| self.sparse_ends[before] as usize)..self.sparse_ends[at] as usize
