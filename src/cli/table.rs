@@ -1,16 +1,18 @@
 //! Tables for people.
 
 use std::io::{self, Write};
+use std::ops::Range;
+
+use comfy_table::{CellAlignment, Table, presets};
 
 /// Writes rows in aligned columns, those in `numeric` to the right, and then an empty line.
-pub fn table(rows: &[Vec<String>], numeric: std::ops::Range<usize>, out: &mut impl Write) -> io::Result<()> {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
-    for row in rows {
-        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
-            if numeric.contains(&column) { format!("  {cell:>width$}") } else { format!("  {cell:width$}") }
-        });
-        writeln!(out, "{}", cells.collect::<String>().trim_end().replace(char::is_control, "\u{fffd}"))?;
+pub fn table(rows: &[Vec<String>], numeric: Range<usize>, out: &mut impl Write) -> io::Result<()> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.add_rows(rows.iter().map(|row| row.iter().map(|cell| cell.replace(char::is_control, "\u{fffd}"))));
+    for (at, column) in table.column_iter_mut().enumerate() {
+        let alignment = if numeric.contains(&at) { CellAlignment::Right } else { CellAlignment::Left };
+        column.set_padding((2, 0)).set_cell_alignment(alignment);
     }
-    writeln!(out)
+    writeln!(out, "{}\n", table.trim_fmt())
 }

@@ -3,9 +3,10 @@ use std::{env, fmt};
 
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
-use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
 /// How log lines look.
@@ -20,17 +21,19 @@ pub enum LogFormat {
 
 /// Logs to standard error from `level` up, unless `RUST_LOG` says otherwise.
 pub fn start(format: LogFormat, level: LevelFilter) {
-    let filter = EnvFilter::builder().with_default_directive(level.into()).from_env_lossy();
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).with_target(false);
-    let logger = logger.with_ansi(io::stderr().is_terminal());
-    match (format, goes_to_journald()) {
-        (LogFormat::Text, false) => logger.init(),
-        (LogFormat::Text, true) => logger.without_time().with_level(false).map_event_format(WithPriority).init(),
+    let asked = env::var("RUST_LOG").ok().filter(|text| !text.is_empty()).and_then(|text| text.parse().ok());
+    let filter = asked.unwrap_or_else(|| Targets::new().with_default(level));
+    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let lines = lines.with_ansi(io::stderr().is_terminal());
+    let lines = match (format, goes_to_journald()) {
+        (LogFormat::Text, false) => lines.boxed(),
+        (LogFormat::Text, true) => lines.without_time().with_level(false).map_event_format(WithPriority).boxed(),
         (LogFormat::Json, journald) => {
-            let logger = logger.json().flatten_event(true).with_span_list(false);
-            if journald { logger.map_event_format(WithPriority).init() } else { logger.init() }
+            let lines = lines.json().flatten_event(true).with_span_list(false);
+            if journald { lines.map_event_format(WithPriority).boxed() } else { lines.boxed() }
         }
-    }
+    };
+    tracing_subscriber::registry().with(lines).with(filter).init();
 }
 
 /// The variable is inherited by processes whose output goes elsewhere, so it names the stream that it is about.
