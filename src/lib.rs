@@ -11,9 +11,17 @@
 //! which need neither Kafka nor OpenSSL.
 
 mod cli;
+mod config;
 pub mod daemon;
+mod kafka;
+mod local;
+mod metrics;
 mod model_file;
-pub mod plot;
+mod plot;
+mod runtime;
+mod sinks;
+mod sources;
+mod web;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::CommandFactory;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,9 +10,9 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(args: Args, mut cli: clap::Command) -> Result<()> {
     // The generator panics if a write fails, as it does on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut super::Cli::command(), "regimed", &mut script);
+    clap_complete::generate(args.shell, &mut cli, "regimed", &mut script);
     Ok(io::stdout().write_all(&script)?)
 }

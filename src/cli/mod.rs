@@ -11,7 +11,7 @@ mod table;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Finds the regimes in streams of numbers: which one a series is in, when that changed and whether it is new.
 #[derive(Parser)]
@@ -24,7 +24,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
-    Service(service::Command),
+    Service(service::ServiceCommand),
     /// Find the regimes in a file, exactly as the daemon would have
     Detect(Box<detect::Args>),
     #[command(flatten)]
@@ -39,6 +39,6 @@ pub fn main() -> ExitCode {
         Command::Service(command) => service::run(command),
         Command::Detect(args) => detect::run(*args),
         Command::Models(command) => models::run(command),
-        Command::Completions(args) => completions::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
     })
 }

@@ -4,13 +4,13 @@ use anyhow::{Context, Result};
 
 use regimed_engine::Series;
 
-use super::config::{Config, Source, StreamConfig};
-use super::http::BODY_BYTES_IN_HAND;
-use super::kafka::{Cluster, FETCH_QUEUE_BYTES, MERGE_WINDOW_BYTES, SEND_QUEUE_BYTES, Topics};
-use super::local::CACHE_BYTES;
-use super::unit::SNAPSHOT_BACKLOG_BYTES;
+use crate::config::{Config, Source, StreamConfig};
+use crate::kafka::{Cluster, FETCH_QUEUE_BYTES, MERGE_WINDOW_BYTES, SEND_QUEUE_BYTES, Topics};
+use crate::local::CACHE_BYTES;
+use crate::runtime::unit::SNAPSHOT_BACKLOG_BYTES;
+use crate::web::BODY_BYTES_IN_HAND;
 
-/// What the engine holds for a key beside its detector: labels of ordinary length, ordering and the latest news.
+/// What the engine holds for a key beside its detector: labels of ordinary length, ordering and the summary.
 const KEY_OVERHEAD: usize = 640;
 /// A column's name and its held fragment.
 const COLUMN_OVERHEAD: usize = 80;
@@ -60,7 +60,7 @@ impl Memory {
 
 /// What the outside world says about one stream.
 #[derive(Default)]
-pub struct Findings {
+pub struct ConnectReport {
     /// How many partitions its source topic has.
     pub partitions: Option<i32>,
     /// One sentence for each thing that was tried.
@@ -68,25 +68,25 @@ pub struct Findings {
 }
 
 /// Logs in and looks for what `stream` needs. It creates nothing.
-pub fn connect(config: &Config, stream: &StreamConfig) -> Result<Findings> {
-    let mut findings = Findings::default();
+pub fn connect(config: &Config, stream: &StreamConfig) -> Result<ConnectReport> {
+    let mut report = ConnectReport::default();
     if let Source::Prometheus(source) = &stream.source {
-        findings.notes = super::prometheus::try_queries(source, &stream.plan)?;
+        report.notes = crate::sources::prometheus::try_queries(source, &stream.plan)?;
     }
-    let Some(kafka) = config.kafka.as_ref().filter(|_| stream.uses_kafka()) else { return Ok(findings) };
+    let Some(kafka) = config.kafka.as_ref().filter(|_| stream.uses_kafka()) else { return Ok(report) };
     let topics = Topics::new(&Cluster::new(kafka.clone()))?;
     if let Some(source) = stream.kafka() {
         let topic = topics.find(&source.topic)?.with_context(|| format!("topic {} does not exist", source.topic))?;
-        findings.notes.push(format!("topic {} has {} partitions", topic.name, topic.partitions));
-        findings.partitions = Some(topic.partitions);
+        report.notes.push(format!("topic {} has {} partitions", topic.name, topic.partitions));
+        report.partitions = Some(topic.partitions);
     }
-    for wanted in topics.wanted(stream, findings.partitions.unwrap_or(1)) {
-        let exists = topics.find(&wanted.name)?.is_some();
-        if exists && wanted.compacted {
-            topics.ensure_compacted(&wanted.name)?;
+    for spec in topics.specs(stream, report.partitions.unwrap_or(1)) {
+        let exists = topics.find(&spec.name)?.is_some();
+        if exists && spec.compacted {
+            topics.ensure_compacted(&spec.name)?;
         }
         let fate = if exists { "exists" } else { "is missing, and will be created if the broker allows" };
-        findings.notes.push(format!("{} {fate}", wanted.describe()));
+        report.notes.push(format!("{} {fate}", spec.describe()));
     }
-    Ok(findings)
+    Ok(report)
 }

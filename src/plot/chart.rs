@@ -6,8 +6,8 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use super::axis::{number_ticks, time_ticks};
-use super::timeline::{Mark, Timeline};
-use super::{LEFT, RIGHT_MARGIN, colour, label, px, text_width};
+use super::drawing::{LEFT, RIGHT_MARGIN, colour, label, px, text_width};
+use super::timeline::{ChangeMarker, Timeline};
 use regimed_data::{Time, counted};
 
 /// The most panels on a page, over all its charts.
@@ -115,7 +115,7 @@ impl<'a> Chart<'a> {
         }
     }
 
-    fn marks(&self) -> impl DoubleEndedIterator<Item = (f64, &Mark)> + Clone {
+    fn marks(&self) -> impl DoubleEndedIterator<Item = (f64, &ChangeMarker)> + Clone {
         self.edges.iter().zip(&self.timeline.buckets).filter_map(|(&x, bucket)| Some((x, bucket.mark.as_deref()?)))
     }
 

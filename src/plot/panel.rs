@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::axis::number_ticks;
 use super::chart::Chart;
+use super::drawing::{LEFT, label, px};
 use super::timeline::Span;
-use super::{LEFT, label, px};
 
 const NAME_HEIGHT: f64 = 24.0;
 const SURPRISE_HEIGHT: f64 = 44.0;

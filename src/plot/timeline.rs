@@ -31,12 +31,12 @@ pub(super) struct Bucket {
     /// The regime of the last row.
     pub state: u32,
     pub surprise: f64,
-    pub mark: Option<Box<Mark>>,
+    pub mark: Option<Box<ChangeMarker>>,
 }
 
 /// The change that began in a bucket: a novel one, if there were several.
 #[derive(Clone, Debug)]
-pub(super) struct Mark {
+pub(super) struct ChangeMarker {
     pub novel: bool,
     pub summary: String,
 }
@@ -131,7 +131,7 @@ impl Timeline {
         let first = self.buckets.partition_point(|bucket| bucket.index <= change.since_index).saturating_sub(1);
         self.buckets[first..].iter_mut().for_each(|bucket| bucket.state = change.to);
         if let Some(bucket) = self.buckets.get_mut(first) {
-            bucket.keep(Some(Box::new(Mark { novel: change.novel, summary: change.summary.clone() })));
+            bucket.keep(Some(Box::new(ChangeMarker { novel: change.novel, summary: change.summary.clone() })));
         }
     }
 
@@ -154,7 +154,7 @@ impl Timeline {
 }
 
 impl Bucket {
-    fn keep(&mut self, mark: Option<Box<Mark>>) {
+    fn keep(&mut self, mark: Option<Box<ChangeMarker>>) {
         if mark.as_ref().map(|mark| mark.novel) > self.mark.as_ref().map(|mark| mark.novel) {
             self.mark = mark;
         }

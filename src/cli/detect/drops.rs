@@ -2,7 +2,7 @@
 
 use anyhow::{bail, ensure};
 
-use super::feed::{Batch, NO_LINE};
+use super::batcher::{NO_LINE, RowBatch};
 use super::shard::Output;
 use regimed_data::{DropCounts, DropReason};
 
@@ -16,7 +16,7 @@ pub struct Drops {
 }
 
 impl Drops {
-    pub fn add(&mut self, batch: &Batch, outputs: &[Output]) -> anyhow::Result<()> {
+    pub fn add(&mut self, batch: &RowBatch, outputs: &[Output]) -> anyhow::Result<()> {
         if batch.are_ends {
             return Ok(());
         }

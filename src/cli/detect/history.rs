@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::labels::Labelled;
 use crate::plot::Timeline;
 use regimed_data::{Body, Change, Key, Record, Time};
 use regimed_engine::Settings;
@@ -19,8 +18,8 @@ pub struct History {
     pub columns: Vec<String>,
     pub span: Option<(Time, Time)>,
     pub rows: u64,
-    pub regimes: BTreeMap<u32, Regime>,
-    pub changes: Vec<Announcement>,
+    pub regimes: BTreeMap<u32, RegimeStats>,
+    pub changes: Vec<ReportedChange>,
     pub sequences: Vec<Labelled>,
     pub timeline: Option<Timeline>,
     /// Each column is read as the detector reads it.
@@ -33,7 +32,7 @@ pub struct History {
     waiting: VecDeque<[f64; 2]>,
 }
 
-pub struct Regime {
+pub struct RegimeStats {
     pub rows: u64,
     pub visits: u64,
     pub levels: Vec<Moments>,
@@ -41,11 +40,28 @@ pub struct Regime {
     pub rates: Vec<Moments>,
 }
 
-pub struct Announcement {
+pub struct ReportedChange {
     pub change: Change,
     pub index: u64,
     pub learning: bool,
     pub pages: bool,
+}
+
+/// A sequence, as a classifier labelled it.
+pub struct Labelled {
+    pub time: Option<Time>,
+    pub since_index: u64,
+    pub until_index: u64,
+    pub label: Option<String>,
+    pub probability: f64,
+}
+
+impl Labelled {
+    pub fn of(record: &Record) -> Option<Self> {
+        let Body::Class { verdict, since_index, until_index } = record.body else { return None };
+        let (label, probability) = (verdict.label.map(String::from), verdict.probability);
+        Some(Self { time: record.time, since_index, until_index, label, probability })
+    }
 }
 
 impl History {
@@ -90,7 +106,7 @@ impl History {
                 self.credit(change.since_index);
                 self.enter(change.to);
                 let (index, pages) = (record.index, record.pages());
-                self.changes.push(Announcement { change: change.clone(), index, learning, pages });
+                self.changes.push(ReportedChange { change: change.clone(), index, learning, pages });
             }
         }
     }
@@ -102,7 +118,7 @@ impl History {
 
     /// `second` or `row`, if a column was mostly read as a rate, so that its level says nothing of a regime.
     pub fn rate_per(&self, column: usize) -> Option<&'static str> {
-        let lead = |regime: &Regime| 2.0 * regime.rates[column].weight() - regime.levels[column].weight();
+        let lead = |regime: &RegimeStats| 2.0 * regime.rates[column].weight() - regime.levels[column].weight();
         (self.regimes.values().map(lead).sum::<f64>() > 0.0).then_some(if self.is_timed { "second" } else { "row" })
     }
 
@@ -120,7 +136,7 @@ impl History {
 
     fn enter(&mut self, state: u32) {
         let columns = || vec![Moments::new(1, Covariance::Diag); self.columns.len()];
-        let unvisited = || Regime { rows: 0, visits: 0, levels: columns(), rates: columns() };
+        let unvisited = || RegimeStats { rows: 0, visits: 0, levels: columns(), rates: columns() };
         self.regimes.entry(state).or_insert_with(unvisited).visits += 1;
         self.state = state;
     }
@@ -140,4 +156,9 @@ impl History {
             }
         }
     }
+}
+
+/// A time as reports show it.
+pub fn clock(time: Time) -> String {
+    time.timestamp().strftime("%Y-%m-%d %H:%M:%S").to_string()
 }

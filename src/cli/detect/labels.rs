@@ -2,28 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::history::History;
-use super::report::clock;
+use super::history::{History, clock};
 use crate::cli::table::table;
-use regimed_data::{Body, Key, Record, Time, counted};
+use regimed_data::{Key, counted};
 use regimed_engine::ClassifierSettings;
 use regimed_models::features::sound::FRAMES_A_SECOND;
-
-pub struct Labelled {
-    time: Option<Time>,
-    since_index: u64,
-    until_index: u64,
-    label: Option<String>,
-    probability: f64,
-}
-
-impl Labelled {
-    pub fn of(record: &Record) -> Option<Self> {
-        let Body::Class { verdict, since_index, until_index } = record.body else { return None };
-        let (label, probability) = (verdict.label.map(String::from), verdict.probability);
-        Some(Self { time: record.time, since_index, until_index, label, probability })
-    }
-}
 
 pub fn write(histories: &[History], classifying: &ClassifierSettings, out: &mut impl Write) -> io::Result<()> {
     let place = |index: u64| match classifying.rate() {

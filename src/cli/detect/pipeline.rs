@@ -6,11 +6,11 @@ use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::{bounded, unbounded};
 
+use super::batcher::{Batcher, RowBatch};
 use super::drops::Drops;
-use super::feed::{Batch, Feed};
 use super::history::History;
-use super::shard::{Output, Shard, Wanted};
-use super::source::Source;
+use super::shard::{Output, OutputOptions, Shard};
+use super::source::BacktestSource;
 use regimed_engine::Plan;
 
 /// More shards than this would wait for the one thread that reads.
@@ -18,9 +18,9 @@ const MAX_SHARDS: usize = 8;
 const BATCHES_IN_FLIGHT: usize = 4;
 
 /// Runs the backtest, prints the wanted records, and returns the histories in order of appearance.
-pub fn run(source: Source, plan: &Plan, wanted: Wanted, sorts: bool) -> anyhow::Result<Vec<History>> {
+pub fn run(source: BacktestSource, plan: &Plan, wanted: OutputOptions, sorts: bool) -> anyhow::Result<Vec<History>> {
     let count = thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_SHARDS));
-    let (to_printer, batches) = bounded::<Arc<Batch>>(BATCHES_IN_FLIGHT);
+    let (to_printer, batches) = bounded::<Arc<RowBatch>>(BATCHES_IN_FLIGHT);
     let (mut receivers, mut shards) = (vec![to_printer], Vec::new());
     for number in 0..count {
         let ((sender, batches), (done, outputs), (spent, spare)) = (unbounded(), unbounded(), unbounded());
@@ -36,11 +36,11 @@ pub fn run(source: Source, plan: &Plan, wanted: Wanted, sorts: bool) -> anyhow::
         });
         shards.push((outputs, spent, thread));
     }
-    let mut feed = Feed::new(receivers, plan.limits.keys, sorts);
+    let mut batcher = Batcher::new(receivers, plan.limits.keys, sorts);
     // Not scoped: a closed pipe must end the command while this thread still waits for input.
     let reader = thread::spawn(move || {
-        let outcome = source(&mut feed);
-        feed.finish().and(outcome)
+        let outcome = source(&mut batcher);
+        batcher.finish().and(outcome)
     });
 
     let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());

@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::Args;
+use super::args::Args;
 use crate::cli::exit::BadConfiguration;
-use crate::daemon::config::{Config, StreamConfig};
+use crate::config::{Config, StreamConfig};
 use crate::model_file::read_model;
 use regimed_engine::Plan;
 use regimed_engine::{Options, Settings};

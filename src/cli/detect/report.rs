@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::history::{Announcement, History};
+use super::history::{History, ReportedChange, clock};
 use crate::cli::table::table;
-use regimed_data::{Key, Time, counted, plus_minus, spanned};
+use regimed_data::{Key, counted, plus_minus, spanned};
 use regimed_engine::Settings;
 
 /// The table of regimes shows so many columns: those that explain the most change.
@@ -74,7 +74,7 @@ fn regimes(history: &History, settings: &Settings, out: &mut impl Write) -> io::
 
 fn changes(history: &History, settings: &Settings, out: &mut impl Write) -> io::Result<()> {
     let mut rows = vec![["Since", "Row", "Delay", "Change", "Kind", "What happened"].map(String::from).to_vec()];
-    for Announcement { change, index, learning, pages } in &history.changes {
+    for ReportedChange { change, index, learning, pages } in &history.changes {
         let kind = match (pages, change.novel, learning) {
             (true, ..) => "new, pages",
             (_, true, true) => "new, learning",
@@ -117,8 +117,4 @@ fn conclusion(histories: &[History], out: &mut impl Write) -> io::Result<()> {
 /// The regime's name, if the model gives it one, or else its number.
 fn name(state: u32, settings: &Settings) -> String {
     settings.state_name(state).map_or_else(|| state.to_string(), str::to_owned)
-}
-
-pub fn clock(time: Time) -> String {
-    time.timestamp().strftime("%Y-%m-%d %H:%M:%S").to_string()
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::feed::{Batch, RowSource};
+use super::batcher::{RowBatch, RowSource};
 use super::history::History;
 use super::picture;
 use regimed_data::{Body, DropReason, Record};
@@ -12,14 +12,14 @@ use regimed_formats::RecordWriter;
 
 /// The types of record to print.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Emit {
+pub enum RecordFilter {
     Changes,
     States,
     Classes,
     All,
 }
 
-impl Emit {
+impl RecordFilter {
     fn includes(self, record: &Record) -> bool {
         let kind = match record.body {
             Body::State { .. } => Self::States,
@@ -32,9 +32,9 @@ impl Emit {
 
 /// What to do with the records.
 #[derive(Clone, Copy)]
-pub struct Wanted {
+pub struct OutputOptions {
     /// With none, there is a report.
-    pub records: Option<Emit>,
+    pub records: Option<RecordFilter>,
     pub plot: bool,
 }
 
@@ -52,7 +52,7 @@ pub struct Output {
 pub struct Shard {
     number: usize,
     count: usize,
-    wanted: Wanted,
+    wanted: OutputOptions,
     settings: Settings,
     engine: Engine,
     writer: RecordWriter,
@@ -60,13 +60,13 @@ pub struct Shard {
 }
 
 impl Shard {
-    pub fn new(number: usize, count: usize, plan: Plan, wanted: Wanted) -> Self {
+    pub fn new(number: usize, count: usize, plan: Plan, wanted: OutputOptions) -> Self {
         let (settings, engine, writer) = (plan.settings.clone(), Engine::new(plan), RecordWriter::default());
         Self { number, count, wanted, settings, engine, writer, histories: Vec::new() }
     }
 
     /// Runs this shard's part of `batch` into `output`, which may hold an earlier one.
-    pub fn run(&mut self, batch: &Batch, output: &mut Output) {
+    pub fn run(&mut self, batch: &RowBatch, output: &mut Output) {
         output.text.clear();
         output.pieces.clear();
         output.drops.clear();
@@ -80,7 +80,7 @@ impl Shard {
     }
 
     #[inline]
-    fn run_row(&mut self, batch: &Batch, place: usize, output: &mut Output) {
+    fn run_row(&mut self, batch: &RowBatch, place: usize, output: &mut Output) {
         let (row, RowSource { line, series }) = (batch.rows.get(place), batch.sources[place]);
         let (own, printed) = (series / self.count, output.text.len());
         let emit = &mut |record: &Record| {
@@ -110,7 +110,7 @@ impl Shard {
     }
 
     /// The places of this shard's rows, with those of each key together and in order.
-    fn places_by_key(&self, batch: &Batch) -> Vec<usize> {
+    fn places_by_key(&self, batch: &RowBatch) -> Vec<usize> {
         let own = batch.sources.iter().enumerate().filter(|(_, source)| source.series % self.count == self.number);
         let mut order: Vec<_> = own.map(|(place, source)| (source.series as u64) << 32 | place as u64).collect();
         order.sort_unstable();

@@ -7,9 +7,9 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::SignedDuration;
 
-use super::feed::{Feed, NO_LINE};
-use crate::daemon::config::{self, StreamConfig};
-use crate::daemon::prometheus::Pager;
+use super::batcher::{Batcher, NO_LINE};
+use crate::config::{self, StreamConfig};
+use crate::sources::prometheus::Pager;
 use regimed_data::Stamp;
 use regimed_engine::Plan;
 use regimed_formats::{FileReader, Input};
@@ -18,11 +18,11 @@ use regimed_formats::{FileReader, Input};
 const BYTES_WORTH_A_BAR: u64 = 16 << 20;
 const RETRIES: u32 = 5;
 
-/// Pushes all its rows into a feed, on a thread of its own.
-pub type Source = Box<dyn FnOnce(&mut Feed) -> anyhow::Result<()> + Send>;
+/// Pushes all its rows into a batcher, on a thread of its own.
+pub type BacktestSource = Box<dyn FnOnce(&mut Batcher) -> anyhow::Result<()> + Send>;
 
 /// The rows of a file. The plan's counters take the spelling of a table's columns.
-pub fn file(path: &Path, plan: &mut Plan) -> anyhow::Result<Source> {
+pub fn file(path: &Path, plan: &mut Plan) -> anyhow::Result<BacktestSource> {
     let length = path.metadata().ok().filter(|file| file.is_file() && path != "-").map(|file| file.len());
     let bar = length.filter(|&length| length >= BYTES_WORTH_A_BAR).map_or_else(ProgressBar::hidden, progress_bar);
     let watcher = bar.clone();
@@ -33,16 +33,16 @@ pub fn file(path: &Path, plan: &mut Plan) -> anyhow::Result<Source> {
     }
     bar.suspend(|| eprintln!("regimed: {}", reader.description()));
     let mut unseen: BTreeSet<_> = plan.columns().iter().chain(plan.settings.counters()).cloned().collect();
-    Ok(Box::new(move |feed| {
+    Ok(Box::new(move |batcher| {
         while reader.read_some(|line, row| {
             if let Ok(row) = row
                 && !unseen.is_empty()
             {
                 unseen.retain(|name| row.sound.is_none() && !row.columns.contains(name));
             }
-            feed.push(line, row);
+            batcher.push(line, row);
         })? {
-            if length.is_some() { feed.flush_if_full()? } else { feed.flush()? }
+            if length.is_some() { batcher.flush_if_full()? } else { batcher.flush()? }
         }
         bar.finish_and_clear();
         if let Some(warning) = reader.warning() {
@@ -56,13 +56,13 @@ pub fn file(path: &Path, plan: &mut Plan) -> anyhow::Result<Source> {
 }
 
 /// The last `span` of a Prometheus stream.
-pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyhow::Result<Source> {
+pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyhow::Result<BacktestSource> {
     let config::Source::Prometheus(source) = &stream.source else {
         anyhow::bail!("--since needs a Prometheus source; for any other, name a FILE of its rows");
     };
     let mut pager = Pager::new(source, plan)?;
     let (first, last) = pager.recent(span);
-    Ok(Box::new(move |feed| {
+    Ok(Box::new(move |batcher| {
         let (bar, mut cursor, mut failures) = (progress_bar((last - first) as u64), first, 0);
         let (mut warned, mut is_empty) = (BTreeSet::new(), true);
         while cursor < last {
@@ -82,8 +82,8 @@ pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyh
             warned.append(&mut page.warnings);
             (cursor, failures) = (page.last_step, 0);
             is_empty &= page.points() == 0;
-            page.rows(Stamp::Stated, |row| feed.push(NO_LINE, row));
-            feed.flush()?;
+            page.rows(Stamp::Stated, |row| batcher.push(NO_LINE, row));
+            batcher.flush()?;
             bar.set_position((cursor - first) as u64);
         }
         anyhow::ensure!(!is_empty, "the queries match no series in that time");

@@ -9,8 +9,8 @@ use tracing::level_filters::LevelFilter;
 
 use super::logging::{self, LogFormat};
 use crate::cli::exit::BadConfiguration;
-use crate::daemon::config::{Config, StreamConfig};
-use crate::daemon::{self, Findings, Memory};
+use crate::config::{Config, StreamConfig};
+use crate::daemon::inspect::{self, ConnectReport, Memory};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,16 +24,16 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     logging::start(LogFormat::Text, LevelFilter::WARN);
-    let config = super::load(&args.config)?;
+    let config = Config::load(&args.config).context(BadConfiguration)?;
     let (mut out, mut total, mut has_open_columns) = (io::stdout().lock(), Memory::BASE, false);
     for stream in &config.streams {
-        let findings = if args.connect { daemon::connect(&config, stream) } else { Ok(Findings::default()) };
-        let findings = findings.with_context(|| format!("stream {}", stream.name)).context(BadConfiguration)?;
-        let memory = Memory::of(stream, findings.partitions);
+        let report = if args.connect { inspect::connect(&config, stream) } else { Ok(ConnectReport::default()) };
+        let report = report.with_context(|| format!("stream {}", stream.name)).context(BadConfiguration)?;
+        let memory = Memory::of(stream, report.partitions);
         total = total.saturating_add(memory.keys).saturating_add(memory.buffers);
         has_open_columns |= memory.widest_keys.is_some();
         writeln!(out, "stream {}", stream.name)?;
-        for line in route_lines(&config, stream, &findings)?.iter().chain(&memory_lines(stream, &memory, &findings)) {
+        for line in route_lines(&config, stream, &report)?.iter().chain(&memory_lines(stream, &memory, &report)) {
             writeln!(out, "  {line}")?;
         }
     }
@@ -42,21 +42,21 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn route_lines(config: &Config, stream: &StreamConfig, findings: &Findings) -> Result<Vec<String>> {
-    let route = stream.route(findings.partitions);
+fn route_lines(config: &Config, stream: &StreamConfig, report: &ConnectReport) -> Result<Vec<String>> {
+    let route = stream.route(report.partitions);
     let mut lines = vec![match stream.kafka() {
         Some(_) => route.to_string(),
         None => format!("{route} in {}", config.state_folder()?.display()),
     }];
     if route.is_merged() && stream.kafka().is_some_and(|source| source.partitioned.is_none()) {
-        let unless = if findings.partitions.is_none() { "if the topic has one partition, or " } else { "" };
+        let unless = if report.partitions.is_none() { "if the topic has one partition, or " } else { "" };
         lines.push(format!("the merge is skipped {unless}if `partitioned = true` promises that no series is spread"));
     }
-    lines.extend_from_slice(&findings.notes);
+    lines.extend_from_slice(&report.notes);
     Ok(lines)
 }
 
-fn memory_lines(stream: &StreamConfig, memory: &Memory, findings: &Findings) -> Vec<String> {
+fn memory_lines(stream: &StreamConfig, memory: &Memory, report: &ConnectReport) -> Vec<String> {
     let width = memory.widest_keys.map_or(String::new(), |widest| {
         format!(
             " of one column ({} if all had {}; naming `columns` settles it)",
@@ -65,7 +65,7 @@ fn memory_lines(stream: &StreamConfig, memory: &Memory, findings: &Findings) -> 
         )
     });
     let partitions = match stream.kafka() {
-        Some(_) => format!(" on {} partitions", findings.partitions.unwrap_or(Memory::ASSUMED_PARTITIONS)),
+        Some(_) => format!(" on {} partitions", report.partitions.unwrap_or(Memory::ASSUMED_PARTITIONS)),
         None => String::new(),
     };
     vec![

@@ -7,15 +7,10 @@ mod run;
 mod signals;
 mod systemd;
 
-use std::path::Path;
-
-use anyhow::{Context, Result};
-
-use super::exit::BadConfiguration;
-use crate::daemon::config::Config;
+use anyhow::Result;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ServiceCommand {
     /// Watch simulated services through an embedded Kafka, with no set-up
     Demo(demo::Args),
     /// Run the daemon
@@ -28,14 +23,10 @@ pub enum Command {
     Check(check::Args),
 }
 
-pub fn run(command: Command) -> Result<()> {
+pub fn run(command: ServiceCommand) -> Result<()> {
     match command {
-        Command::Demo(args) => demo::run(args),
-        Command::Run(args) => run::run(args),
-        Command::Check(args) => check::run(args),
+        ServiceCommand::Demo(args) => demo::run(args),
+        ServiceCommand::Run(args) => run::run(args),
+        ServiceCommand::Check(args) => check::run(args),
     }
-}
-
-fn load(path: &Path) -> Result<Config> {
-    Config::load(path).context(BadConfiguration)
 }

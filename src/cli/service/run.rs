@@ -10,8 +10,8 @@ use super::logging::{self, LogFormat};
 use super::signals::{Signal, Signals};
 use super::systemd::Systemd;
 use crate::cli::exit::BadConfiguration;
+use crate::config::{Config, Source};
 use crate::daemon::Daemon;
-use crate::daemon::config::{Config, Source};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,7 +28,8 @@ pub struct Args {
 
 impl Args {
     fn configuration(&self) -> Result<Config> {
-        let mut config = self.config.as_deref().map(super::load).transpose()?.unwrap_or_default();
+        let mut config =
+            self.config.as_deref().map(Config::load).transpose().context(BadConfiguration)?.unwrap_or_default();
         config.listen = self.listen.unwrap_or(config.listen);
         config.ensure_guarded(config.listen).context(BadConfiguration)?;
         Ok(config)
@@ -52,7 +53,7 @@ pub fn run(args: Args) -> Result<()> {
             Some(Signal::Stop) => break,
             Some(Signal::Reload) => {
                 systemd.reloading();
-                match args.configuration().and_then(|config| daemon.reload(config)) {
+                match args.configuration().and_then(|config| Ok(daemon.reload(config)?)) {
                     Ok(()) => tracing::info!("reloaded the configuration"),
                     Err(error) => tracing::error!("not reloaded, so the old settings run on: {error:#}"),
                 }

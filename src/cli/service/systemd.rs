@@ -35,7 +35,7 @@ impl Systemd {
             return BEAT;
         }
         // A worker that waits for a broker is alive, and a restart would not help it. One that hangs is not.
-        if self.watchdog.is_some_and(|period| daemon.longest_silence() < period) {
+        if self.watchdog.is_some_and(|period| daemon.oldest_heartbeat() < period) {
             notify(NotifyState::Watchdog);
         }
         let status = daemon.status().replace(char::is_control, " ");
@@ -43,7 +43,7 @@ impl Systemd {
             notify(NotifyState::Status(&status));
             self.status = status;
         }
-        if self.starting.take_if(|since| daemon.troubles().is_empty() || since.elapsed() > START_PATIENCE).is_some() {
+        if self.starting.take_if(|since| daemon.problems().is_empty() || since.elapsed() > START_PATIENCE).is_some() {
             notify(NotifyState::Ready);
         }
         if self.starting.is_some() { START_BEAT } else { self.watchdog.map_or(BEAT, |period| BEAT.min(period / 4)) }

@@ -19,8 +19,8 @@ use tracing::level_filters::LevelFilter;
 
 use super::logging::{self, LogFormat};
 use super::signals::Signals;
+use crate::config::{Config, DEFAULT_LISTEN};
 use crate::daemon::Daemon;
-use crate::daemon::config::{Config, DEFAULT_LISTEN};
 use crate::model_file::write_model;
 use regimed_data::Time;
 use regimed_models::model::Model;

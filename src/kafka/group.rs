@@ -1,0 +1,201 @@
+//! Membership of the consumer group: a worker runs for each partition that the group gives to this instance.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
+use rdkafka::error::KafkaError;
+use rdkafka::{ClientContext, Offset, TopicPartitionList};
+
+use super::assignment::{Assignment, TopicPartition};
+use super::client::{Cluster, ErrorLog};
+use super::partition::Fetcher;
+use super::topology::Topology;
+use crate::runtime::{Control, GRACE, TICK, Workers, drop_within};
+
+const LEAVE_TIMEOUT: Duration = Duration::from_millis(1500);
+
+/// Stays in the group, and runs `topologies` on the partitions that it is given.
+pub fn run(
+    cluster: &Cluster,
+    topologies: &Mutex<Vec<Topology>>,
+    workers: &Arc<Workers>,
+    control: &Control,
+) -> Result<()> {
+    // librdkafka's own timer commits, since it knows not to in the middle of a rebalance.
+    let settings =
+        [("enable.auto.commit", "true"), ("auto.commit.interval.ms", "1000"), ("auto.offset.reset", "latest")];
+    while !control.stopping() {
+        let context = GroupContext { errors: cluster.errors.clone(), state: Mutex::default() };
+        let consumer: BaseConsumer<GroupContext> = cluster.client(&settings, context)?;
+        let outcome = take_part(&consumer, cluster, topologies, workers, control);
+        consumer.context().state.lock().unwrap().end_assignments(&consumer, GRACE, |_| true);
+        leave(consumer);
+        outcome?;
+    }
+    Ok(())
+}
+
+/// Closing a consumer waits for a broker that may be away, so it is done on a thread that can be left behind.
+fn leave(consumer: BaseConsumer<GroupContext>) {
+    consumer.context().state.lock().unwrap().fetchers.clear();
+    drop_within(consumer, LEAVE_TIMEOUT);
+}
+
+/// Returns when it is asked to stop, or needs a new consumer.
+fn take_part(
+    consumer: &BaseConsumer<GroupContext>,
+    cluster: &Cluster,
+    topologies: &Mutex<Vec<Topology>>,
+    workers: &Workers,
+    control: &Control,
+) -> Result<()> {
+    let mut subscribed = BTreeSet::new();
+    while !control.stopping() {
+        let topologies = topologies.lock().unwrap().clone();
+        let topics: BTreeSet<String> = topologies.iter().flat_map(Assignment::topics).map(str::to_owned).collect();
+        if topics != subscribed {
+            // librdkafka aborts if the subscription changes while a consumer is finding its way back into the group.
+            if !subscribed.is_empty() && consumer.context().state.lock().unwrap().assigned.is_empty() {
+                return Ok(());
+            }
+            match topics.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+                [] => consumer.unsubscribe(),
+                topics => consumer.subscribe(topics)?,
+            }
+            subscribed = topics;
+        }
+        if let Some(Err(error @ KafkaError::MessageConsumptionFatal(_))) = consumer.poll(TICK) {
+            bail!(error);
+        }
+        let mut state = consumer.context().state.lock().unwrap();
+        state.follow(&topologies, consumer, cluster, workers)?;
+        state.store_offsets(consumer);
+        state.fetchers.iter().for_each(|(_, fetcher)| fetcher.serve());
+        control.report((!state.joined).then(|| "joining".into()));
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct GroupState {
+    joined: bool,
+    assigned: BTreeSet<TopicPartition>,
+    fetchers: Vec<(Topology, Fetcher)>,
+    assignments: Vec<Assignment>,
+}
+
+impl GroupState {
+    /// Ends the assignments of topologies that are gone, and starts those that the assignment calls for.
+    fn follow(
+        &mut self,
+        topologies: &[Topology],
+        consumer: &BaseConsumer<GroupContext>,
+        cluster: &Cluster,
+        workers: &Workers,
+    ) -> Result<()> {
+        self.end_assignments(consumer, GRACE, |assignment| !topologies.contains(&assignment.topology));
+        self.fetchers.retain(|(topology, _)| topologies.contains(topology));
+        for topology in topologies {
+            if self.fetchers.iter().all(|(known, _)| known != topology) {
+                self.fetchers.push((topology.clone(), Fetcher::new(cluster)?));
+            }
+        }
+        for (topology, fetcher) in &self.fetchers {
+            let running: BTreeSet<_> = self
+                .assignments
+                .iter()
+                .filter(|assignment| assignment.topology == *topology)
+                .map(|assignment| &assignment.partition)
+                .collect();
+            let idle = self.assigned.iter().filter(|partition| !running.contains(partition));
+            let started: Vec<_> =
+                idle.filter_map(|partition| Assignment::start(topology, partition, fetcher, workers)).collect();
+            self.assignments.extend(started);
+        }
+        Ok(())
+    }
+
+    fn end_assignments(
+        &mut self,
+        consumer: &BaseConsumer<GroupContext>,
+        grace: Duration,
+        ends: impl Fn(&Assignment) -> bool,
+    ) {
+        let ending: Vec<_> = self
+            .assignments
+            .iter_mut()
+            .filter(|assignment| ends(assignment))
+            .filter_map(|assignment| assignment.worker.take())
+            .collect();
+        if ending.is_empty() {
+            return;
+        }
+        ending.iter().for_each(|worker| worker.stop(grace));
+        drop(ending);
+        self.store_offsets(consumer);
+        self.assignments.retain(|assignment| assignment.worker.is_some());
+    }
+
+    /// The group's offsets only show progress to other tools: restoring goes by the changelog.
+    fn store_offsets(&self, consumer: &BaseConsumer<GroupContext>) {
+        let mut slowest = BTreeMap::new();
+        for progress in self.assignments.iter().flat_map(|assignment| &assignment.progress) {
+            let delivered = progress.positions().delivered;
+            slowest.entry(progress.partition()).and_modify(|least| *least = delivered.min(*least)).or_insert(delivered);
+        }
+        let mut offsets = TopicPartitionList::new();
+        for ((topic, partition), offset) in slowest.into_iter().filter_map(|(log, offset)| log.zip(offset)) {
+            let _ = offsets.add_partition_offset(topic, partition, Offset::Offset(offset as i64));
+        }
+        // It fails for the partitions that a merge reads but another instance holds.
+        let _ = consumer.store_offsets(&offsets);
+    }
+}
+
+struct GroupContext {
+    errors: ErrorLog,
+    state: Mutex<GroupState>,
+}
+
+impl ClientContext for GroupContext {
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.errors.log(level, facility, message);
+    }
+
+    fn error(&self, error: KafkaError, reason: &str) {
+        self.errors.error(error, reason);
+    }
+}
+
+impl ConsumerContext for GroupContext {
+    fn pre_rebalance(&self, consumer: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
+        let Rebalance::Revoke(revoked) = rebalance else { return };
+        let (revoked, lost) = (partitions(revoked), consumer.assignment_lost());
+        tracing::info!(partitions = revoked.len(), lost, "giving up partitions");
+        let mut state = self.state.lock().unwrap();
+        state.assigned.retain(|partition| !revoked.contains(partition));
+        state.joined &= !lost;
+        // Lost partitions may have a new owner already, so there is no point in a last checkpoint.
+        state.end_assignments(consumer, if lost { Duration::ZERO } else { GRACE }, |assignment| {
+            revoked.contains(&assignment.partition)
+        });
+    }
+
+    fn post_rebalance(&self, consumer: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
+        let Rebalance::Assign(assigned) = rebalance else { return };
+        // This consumer never reads. Should it fetch something all the same, that is thrown away.
+        let _ = consumer.pause(assigned);
+        let mut state = self.state.lock().unwrap();
+        state.assigned.extend(partitions(assigned));
+        state.joined = true;
+        tracing::info!(partitions = state.assigned.len(), "the group has shared out its partitions");
+    }
+}
+
+fn partitions(list: &TopicPartitionList) -> BTreeSet<TopicPartition> {
+    list.elements().iter().map(|element| (element.topic().to_owned(), element.partition())).collect()
+}

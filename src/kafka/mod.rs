@@ -1,0 +1,61 @@
+//! Kafka: partitions as logs, a changelog topic as the store, the consumer group that shares them out, and producers.
+
+mod assignment;
+mod changelog;
+mod client;
+mod discovery;
+mod group;
+mod merge;
+mod native;
+mod partition;
+mod producer;
+mod topics;
+mod topology;
+
+use std::sync::{Arc, Mutex};
+
+pub use client::{Cluster, FETCH_QUEUE_BYTES, SEND_QUEUE_BYTES};
+pub use merge::WINDOW_BYTES as MERGE_WINDOW_BYTES;
+pub use native::OutgoingMessage;
+pub use producer::{StreamProducer, TrackedProducer};
+pub use topics::Topics;
+pub use topology::KafkaStream;
+
+use crate::runtime::{GRACE, Worker, Workers};
+use topology::Topology;
+
+/// The daemon's dealings with one cluster.
+pub struct Kafka {
+    pub cluster: Cluster,
+    workers: Arc<Workers>,
+    topologies: Arc<Mutex<Vec<Topology>>>,
+    /// Absent if streams only publish.
+    group: Option<Worker>,
+    discovery: Option<Worker>,
+}
+
+impl Kafka {
+    pub fn new(cluster: Cluster, workers: &Arc<Workers>) -> Self {
+        Self { cluster, workers: workers.clone(), topologies: Arc::default(), group: None, discovery: None }
+    }
+
+    /// Makes these the streams that run. The instance stays in its group, and one that ran before runs on.
+    pub fn follow(&mut self, streams: Vec<KafkaStream>) {
+        self.discovery = None;
+        if streams.iter().all(|KafkaStream { stream, .. }| stream.config.kafka().is_none()) {
+            self.group = None;
+        } else if self.group.is_none() {
+            let (cluster, topologies, workers) = (self.cluster.clone(), self.topologies.clone(), self.workers.clone());
+            let group = move |control: &_| group::run(&cluster, &topologies, &workers, control);
+            self.group = Some(Worker::spawn(&self.workers, "consumer group".into(), group));
+        }
+        let (cluster, topologies) = (self.cluster.clone(), self.topologies.clone());
+        let discovery = move |control: &_| discovery::run(&cluster, &streams, &topologies, control);
+        self.discovery = Some(Worker::spawn(&self.workers, "Kafka".into(), discovery));
+    }
+
+    /// Asks every worker to wind up. Dropping waits for them.
+    pub fn stop(&self) {
+        self.discovery.iter().chain(&self.group).for_each(|worker| worker.stop(GRACE));
+    }
+}

@@ -1,0 +1,198 @@
+//! The topics that a stream needs, and which way it runs on them.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rdkafka::ClientContext;
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
+use rdkafka::client::Client;
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::RDKafkaErrorCode;
+use rdkafka::{Offset, TopicPartitionList};
+
+use super::client::{Cluster, ErrorLog, REQUEST_TIMEOUT};
+use crate::config::StreamConfig;
+
+/// How long a broker that answers no admin call can hold up the first start.
+const ADMIN_TIMEOUT: Duration = Duration::from_secs(2);
+/// The broker's own `default.replication.factor`.
+const DEFAULT_REPLICATION: TopicReplication = TopicReplication::Fixed(-1);
+/// Compaction passes over the open segment, so short segments keep a restore short.
+const CHANGELOG_SETTINGS: [(&str, &str); 3] =
+    [("cleanup.policy", "compact"), ("segment.bytes", "67108864"), ("segment.ms", "3600000")];
+
+/// A topic as the broker has it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Topic {
+    pub name: String,
+    pub partitions: i32,
+}
+
+/// The topics of a stream whose source is Kafka.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StreamTopics {
+    pub source: Topic,
+    pub changelog: Topic,
+    /// Present if the source's partitions are merged.
+    pub journal: Option<Topic>,
+}
+
+/// A topic that regimed writes to.
+pub struct TopicSpec {
+    pub name: String,
+    pub compacted: bool,
+}
+
+impl TopicSpec {
+    pub fn describe(&self) -> String {
+        format!("topic {}{}", self.name, if self.compacted { " with cleanup.policy=compact" } else { "" })
+    }
+}
+
+/// Looks at a cluster's topics, and creates those that are missing.
+pub struct Topics {
+    cluster: Cluster,
+    /// Asking through this client never creates a topic.
+    metadata: BaseConsumer<ErrorLog>,
+}
+
+impl Topics {
+    pub fn new(cluster: &Cluster) -> Result<Self> {
+        let metadata = cluster.client(&[("allow.auto.create.topics", "false")], cluster.errors.clone())?;
+        Ok(Self { cluster: cluster.clone(), metadata })
+    }
+
+    /// The topic, if it exists.
+    pub fn find(&self, name: &str) -> Result<Option<Topic>> {
+        let found = look_up(self.metadata.client(), name);
+        while self.metadata.poll(Duration::from_millis(1)).is_some() {}
+        found.map_err(|error| match self.cluster.errors.latest() {
+            Some(cause) if error.is::<Unreachable>() => anyhow!("{error}: {cause}"),
+            _ => error,
+        })
+    }
+
+    /// The topics that `stream` writes to, if its source has so many partitions.
+    pub fn specs(&self, stream: &StreamConfig, partitions: i32) -> Vec<TopicSpec> {
+        let mut specs = Vec::new();
+        if stream.kafka().is_some() {
+            specs.push(TopicSpec { name: self.own_name(stream, "changelog"), compacted: true });
+            if stream.route(Some(partitions)).is_merged() {
+                specs.push(TopicSpec { name: self.own_name(stream, "journal"), compacted: false });
+            }
+        }
+        specs.extend(stream.publish.topics().map(|name| TopicSpec { name: name.to_owned(), compacted: false }));
+        specs
+    }
+
+    /// Makes sure of all the topics of `stream`.
+    pub fn prepare(&self, stream: &StreamConfig) -> Result<Option<StreamTopics>> {
+        let source = stream.kafka().map(|source| self.source(&source.topic)).transpose()?;
+        let partitions = source.as_ref().map_or(1, |source| source.partitions);
+        let mut topics = self.ensure(&self.specs(stream, partitions), partitions)?.into_iter();
+        Ok(source.zip(topics.next()).map(|(source, changelog)| StreamTopics {
+            source,
+            changelog,
+            journal: topics.find(|topic| topic.name == self.own_name(stream, "journal")),
+        }))
+    }
+
+    /// Fails if the broker says that retention would delete the topic's checkpoints.
+    pub fn ensure_compacted(&self, name: &str) -> Result<()> {
+        let described = block_on(self.admin()?.describe_configs(&[ResourceSpecifier::Topic(name)], &admin_options()))?;
+        let described = described.into_iter().flatten().flatten().next();
+        let policy = described.and_then(|topic| topic.get("cleanup.policy")?.value.clone());
+        let Some(policy) = policy else { return Ok(()) };
+        ensure!(
+            policy == "compact",
+            "topic {name} has cleanup.policy={policy}, and loses checkpoints unless it is compact"
+        );
+        Ok(())
+    }
+
+    /// The offset that the next message of each of these partitions will have.
+    pub fn ends<'a>(&self, partitions: impl Iterator<Item = (&'a str, i32)>) -> Result<TopicPartitionList> {
+        let mut asked = TopicPartitionList::new();
+        for (topic, partition) in partitions {
+            asked.add_partition_offset(topic, partition, Offset::End)?;
+        }
+        Ok(if asked.count() == 0 { asked } else { self.metadata.offsets_for_times(asked, REQUEST_TIMEOUT)? })
+    }
+
+    fn own_name(&self, stream: &StreamConfig, role: &str) -> String {
+        format!("{}.{}.{role}", self.cluster.config.group, stream.name)
+    }
+
+    fn source(&self, name: &str) -> Result<Topic> {
+        match self.find(name)? {
+            Some(topic) => Ok(topic),
+            None => auto_create(&self.admin()?, name)?.with_context(|| format!("topic {name} does not exist")),
+        }
+    }
+
+    fn ensure(&self, specs: &[TopicSpec], partitions: i32) -> Result<Vec<Topic>> {
+        let found = specs.iter().map(|topic| self.find(&topic.name)).collect::<Result<Vec<_>>>()?;
+        let missing = specs.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(spec, _)| {
+            let mut topic = NewTopic::new(&spec.name, partitions, DEFAULT_REPLICATION);
+            topic.config.extend(CHANGELOG_SETTINGS.into_iter().filter(|_| spec.compacted));
+            topic
+        });
+        let missing: Vec<_> = missing.collect();
+        if missing.is_empty() {
+            return Ok(found.into_iter().flatten().collect());
+        }
+
+        let admin = self.admin()?;
+        let answer = block_on(admin.create_topics(&missing, &admin_options()))?;
+        let mut topics = Vec::new();
+        for spec in specs {
+            let refusal = match &answer {
+                Ok(results) => results.iter().find_map(|result| match result {
+                    Err((name, code)) if *name == spec.name => Some(code.to_string()),
+                    _ => None,
+                }),
+                Err(error) => Some(error.to_string()),
+            };
+            // A broker that refuses may create the topic with its default settings, which do not suit a changelog.
+            let unfit = spec.compacted && answer.is_ok();
+            let topic = if unfit { self.find(&spec.name)? } else { auto_create(&admin, &spec.name)? };
+            topics.push(topic.with_context(|| match refusal {
+                Some(refusal) => format!("it needs {}, and could not create it: {refusal}", spec.describe()),
+                None => format!("topic {} is being created", spec.name),
+            })?);
+        }
+        Ok(topics)
+    }
+
+    fn admin(&self) -> Result<AdminClient<ErrorLog>> {
+        self.cluster.client(&[], self.cluster.errors.clone())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("no broker answers")]
+struct Unreachable;
+
+/// Asks for a topic in the way that makes a broker create it, if it is set to.
+fn auto_create(admin: &AdminClient<ErrorLog>, name: &str) -> Result<Option<Topic>> {
+    look_up(admin.inner(), name)
+}
+
+fn look_up(client: &Client<impl ClientContext>, name: &str) -> Result<Option<Topic>> {
+    let metadata = client.fetch_metadata(Some(name), REQUEST_TIMEOUT).map_err(|_| Unreachable)?;
+    let Some(topic) = metadata.topics().first() else { return Ok(None) };
+    match topic.error().map(RDKafkaErrorCode::from) {
+        None if topic.partitions().is_empty() => Ok(None),
+        None => Ok(Some(Topic { name: name.to_owned(), partitions: topic.partitions().len() as i32 })),
+        Some(RDKafkaErrorCode::UnknownTopicOrPartition | RDKafkaErrorCode::LeaderNotAvailable) => Ok(None),
+        Some(code) => bail!("cannot use topic {name}: {code}"),
+    }
+}
+
+fn admin_options() -> AdminOptions {
+    AdminOptions::new().request_timeout(Some(ADMIN_TIMEOUT))
+}
+
+fn block_on<T>(future: impl Future<Output = T>) -> Result<T> {
+    Ok(tokio::runtime::Builder::new_current_thread().build()?.block_on(future))
+}

@@ -1,0 +1,109 @@
+//! The metrics of single keys.
+//!
+//! They are written as text straight from the engines. The client library's vectors tell label sets apart by a hash
+//! under which ("ab", "c") equals ("a", "bc"), and would hold a second copy of every key.
+
+use hashbrown::HashSet;
+
+use super::text::write_header;
+use crate::runtime::{Stream, is_idle};
+use regimed_data::{Key, Time};
+use regimed_engine::Summary;
+
+/// Labels that regimed or Prometheus sets. A key's own get a prefix.
+const TAKEN_LABELS: [&str; 5] = ["stream", "job", "instance", "le", "quantile"];
+
+/// A metric's name, type, help and value.
+type Family = (&'static str, &'static str, &'static str, fn(&Summary) -> Option<f64>);
+
+const FAMILIES: [Family; 9] = [
+    ("regimed_state", "gauge", "The number of the announced regime.", |key| Some(key.state.into())),
+    ("regimed_state_probability", "gauge", "The belief in the announced regime.", |key| Some(key.probability)),
+    ("regimed_in_novel_state", "gauge", "1 on the first visit to a regime that appeared after learning.", |key| {
+        Some(key.in_novel_state.into())
+    }),
+    ("regimed_learning", "gauge", "1 while the key is too young to page anybody.", |key| Some(key.learning.into())),
+    ("regimed_log_likelihood", "gauge", "The mean log-likelihood of recent rows.", |key| Some(key.log_likelihood)),
+    ("regimed_sequence_log_likelihood", "gauge", "The log-likelihood of all rows so far.", |key| {
+        Some(key.sequence_log_likelihood)
+    }),
+    ("regimed_surprise", "gauge", "-log10 of the last row's predictive tail probability.", |key| Some(key.surprise)),
+    ("regimed_changes_total", "counter", "Changes of regime announced.", |key| Some(key.changes as f64)),
+    ("regimed_last_change_timestamp_seconds", "gauge", "When the present regime began.", |key| {
+        key.last_change.map(Time::seconds)
+    }),
+];
+
+/// The keys of one stream, as they were at a scrape.
+pub struct ExportedKeys {
+    /// The label set of each exported key, braces included, and its summary.
+    keys: Vec<(String, Summary)>,
+    pub held: usize,
+    pub left_out: usize,
+}
+
+impl ExportedKeys {
+    /// The longest-held keys that are not idle, up to the limit.
+    pub fn of(stream: &Stream) -> Self {
+        let (mut keys, mut held, mut left_out) = (Vec::new(), 0, 0);
+        stream.each_engine(|engine| {
+            held += engine.keys().len();
+            let room = stream.config.limits.exported_keys - keys.len();
+            let mut all = engine.keys();
+            let active =
+                all.by_ref().filter(|(_, series)| series.summary().observations > 0 && !is_idle(series, engine));
+            keys.extend(active.take(room).map(|(key, series)| (key.clone(), series.summary().clone())));
+            left_out += all.len();
+        });
+        let mut keys: Vec<_> =
+            keys.into_iter().map(|(key, summary)| (label_set(&stream.config.name, &key), summary)).collect();
+
+        // A key is in two engines if `partitioned` was a false promise, and a repeat would fail the scrape.
+        let mut seen = HashSet::with_capacity(keys.len());
+        let first: Vec<_> = keys.iter().map(|(labels, _)| seen.insert(labels.as_str())).collect();
+        drop(seen);
+        let mut first = first.into_iter();
+        keys.retain(|_| first.next() == Some(true));
+        Self { keys, held, left_out }
+    }
+}
+
+pub fn write(streams: &[ExportedKeys], page: &mut String) {
+    let keys = || streams.iter().flat_map(|stream| &stream.keys);
+    page.reserve(FAMILIES.len() * keys().map(|(labels, _)| labels.len() + 56).sum::<usize>());
+    for (name, kind, help, value) in FAMILIES {
+        write_header(page, name, kind, help);
+        for (labels, summary) in keys() {
+            if let Some(value) = value(summary) {
+                let mut digits = zmij::Buffer::new();
+                let digits = digits.format(value);
+                page.extend([name, labels, " ", digits.strip_suffix(".0").unwrap_or(digits), "\n"]);
+            }
+        }
+    }
+}
+
+fn label_set(stream: &str, key: &Key) -> String {
+    let (mut text, mut names) = (format!("{{stream=\"{stream}\""), Vec::new());
+    for (name, value) in key.labels() {
+        let mut name = name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+        let is_free = |name: &String| !TAKEN_LABELS.contains(&name.as_str()) && !names.contains(name);
+        while !is_free(&name) || name.starts_with("__") || !name.starts_with(|first: char| !first.is_ascii_digit()) {
+            name.insert_str(0, "key_");
+        }
+        // To Prometheus an empty label is an absent one.
+        if !value.is_empty() {
+            text.extend([",", &name, "=\""]);
+            for character in value.chars() {
+                match character {
+                    '\\' | '"' => text.extend(['\\', character]),
+                    '\n' => text.push_str("\\n"),
+                    _ => text.push(character),
+                }
+            }
+            text.push('"');
+        }
+        names.push(name);
+    }
+    text + "}"
+}

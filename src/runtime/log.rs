@@ -1,0 +1,59 @@
+use std::time::Duration;
+
+use anyhow::Result;
+
+use regimed_data::Time;
+
+/// Numbered entries that can be read again: a Kafka partition or a local journal.
+pub trait Log {
+    /// Where a reader that has never read begins.
+    fn beginning(&mut self) -> Result<u64>;
+    /// The position after the last entry.
+    fn end(&mut self) -> Result<u64>;
+    /// Chooses the next entry to read. It is called before the first read.
+    fn seek(&mut self, position: u64) -> Result<()>;
+    /// Gives the next entry to `apply`, waiting for it no longer than `wait`.
+    fn read(&mut self, wait: Duration, apply: impl FnOnce(Entry<'_>) -> Result<()>) -> Result<Read>;
+
+    /// Whether the log needs a checkpoint soon, to make room.
+    fn is_crowded(&self) -> bool {
+        false
+    }
+
+    /// Says that the entries before `position` will not be read again.
+    fn release(&mut self, _position: u64) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// The writing end of a log, for a source that cannot be read twice.
+pub trait Journal: Send + Sync {
+    /// Adds an entry, and with it a polling source's `cursor`, unless the journal already holds `limit` bytes. Returns
+    /// once the entry is durable.
+    fn append(&self, entry: Vec<u8>, cursor: Option<i64>, limit: u64) -> Result<()>;
+    /// The cursor that was last appended.
+    fn cursor(&self) -> Result<Option<i64>>;
+    /// The position that the next entry will have.
+    fn end(&self) -> u64;
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub position: u64,
+    pub key: Option<&'a [u8]>,
+    pub time: Option<Time>,
+    /// Absent in a tombstone.
+    pub payload: Option<&'a [u8]>,
+}
+
+/// What came of one read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Read {
+    Entry,
+    /// Nothing came in time.
+    Nothing,
+    /// The reader has caught up.
+    End,
+    /// The log no longer has the reader's position, and reading goes on from this one.
+    Moved(u64),
+}

@@ -1,0 +1,19 @@
+use anyhow::Result;
+
+/// Where one unit's checkpoints live.
+pub trait Store {
+    /// Names the store for an operator.
+    fn describe(&self) -> String;
+    /// Every key that the store holds.
+    fn keys(&mut self) -> Result<Vec<String>>;
+    /// The value of one of those keys. Each is asked for at most once.
+    fn take(&mut self, key: &str) -> Result<Option<Vec<u8>>>;
+    /// Writes a value, or deletes the key.
+    fn put(&mut self, key: &str, value: Option<&[u8]>) -> Result<()>;
+    /// Waits until all that was put is durable.
+    fn sync(&mut self) -> Result<()>;
+    /// Sees to it that all that was put will soon be durable.
+    fn flush(&mut self) -> Result<()> {
+        self.sync()
+    }
+}

@@ -1,0 +1,11 @@
+//! The Prometheus source: range queries on a fixed grid of steps, joined into rows.
+//!
+//! Steps are the multiples of `step` since 1970, so every poll, restart and backtest asks for the same instants.
+
+mod client;
+mod page;
+mod pager;
+mod poller;
+
+pub use pager::Pager;
+pub use poller::{start, try_queries};

@@ -1,0 +1,11 @@
+use crate::runtime::{RecentRecord, Stream};
+
+/// The latest `limit` records that are `wanted`, over all the stream's units, oldest first.
+pub fn changes(stream: &Stream, limit: usize, wanted: impl Fn(&RecentRecord) -> bool) -> Vec<RecentRecord> {
+    let mut records = Vec::new();
+    for recent in stream.recent.items() {
+        records.extend(recent.lock().unwrap().records().filter(|kept| wanted(kept)).cloned());
+    }
+    records.sort_by_key(|kept| kept.time);
+    records.split_off(records.len().saturating_sub(limit))
+}
