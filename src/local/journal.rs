@@ -214,3 +214,11 @@ impl Log for JournalReader<'_> {
         Ok(())
     }
 }
+
+#[test]
+fn the_header_has_the_layout_of_its_format() {
+    versioned::assert_layout(
+        &versioned::to_json(&JournalHeader { kept: 3..5, bytes: 70, cursor: Some(-9) }).unwrap(),
+        br#"{"format":2,"kept":{"start":3,"end":5},"bytes":70,"cursor":-9}"#,
+    );
+}

@@ -48,3 +48,27 @@ impl Sink for FanOut<'_> {
         self.0.iter_mut().try_for_each(|sink| sink.drain())
     }
 }
+
+#[test]
+fn records_are_delivered_as_far_as_the_slowest_sink_has_come() {
+    struct StuckAt(u64);
+
+    impl Sink for StuckAt {
+        fn push(&mut self, _: &Record) {}
+
+        fn send(&mut self) -> Result<()> {
+            Ok(())
+        }
+
+        fn delivered(&mut self, _: u64) -> Result<u64> {
+            Ok(self.0)
+        }
+
+        fn drain(&mut self) -> Result<()> {
+            Ok(())
+        }
+    }
+
+    assert_eq!(FanOut(Vec::new()).delivered(9).unwrap(), 9);
+    assert_eq!(FanOut(vec![Box::new(StuckAt(4)), Box::new(StuckAt(7))]).delivered(9).unwrap(), 4);
+}

@@ -1,4 +1,6 @@
-//! The format of manifests, marks, journal headers and journal entries. These are the same in formats 1 and 2.
+//! The format of manifests, marks, bookmarks, journal headers and journal entries.
+//!
+//! These are the same in formats 1 and 2. Beside each of them is a test that holds its bytes.
 
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
@@ -43,4 +45,15 @@ fn ensure_known(format: u64) -> Result<()> {
         "it has format {format}, and this release reads formats 1 to {FORMAT}"
     );
     Ok(())
+}
+
+/// Fails unless `written` is what this format has always written for the test's value.
+#[cfg(test)]
+#[track_caller]
+pub fn assert_layout(written: &[u8], released: &[u8]) {
+    assert_eq!(
+        written.escape_ascii().to_string(),
+        released.escape_ascii().to_string(),
+        "a stored layout has changed: raise `FORMAT`, and keep reading the earlier one"
+    );
 }

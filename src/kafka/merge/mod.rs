@@ -245,3 +245,11 @@ fn send_entry(
     entry.clear();
     Ok(())
 }
+
+#[test]
+fn bookmarks_have_the_layout_of_their_format() {
+    versioned::assert_layout(
+        &versioned::to_json(&Bookmarks { partitions: vec![Bookmark { offset: 40, epoch: 1 }] }).unwrap(),
+        br#"{"format":2,"partitions":[{"offset":40,"epoch":1}]}"#,
+    );
+}

@@ -195,3 +195,18 @@ impl<S: Store> Read for ChunkReader<'_, S> {
         self.chunk.read(into)
     }
 }
+
+#[test]
+fn manifests_and_marks_have_the_layout_of_their_format() {
+    use crate::runtime::versioned::assert_layout;
+
+    let point = LogPoint { generation: 1, position: 20 };
+    assert_layout(
+        &to_json(&Manifest { point, checksums: vec![7, 8] }).unwrap(),
+        br#"{"format":2,"point":{"generation":1,"position":20},"checksums":[7,8]}"#,
+    );
+    assert_layout(
+        &to_json(&DeliveryMark { delivered: point, stopped: true }).unwrap(),
+        br#"{"format":2,"delivered":{"generation":1,"position":20},"stopped":true}"#,
+    );
+}
