@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::emitter::{Emitter, Row};
+use super::emitter::{AlignedRow, Emitter};
 use crate::plan::ClassifierSettings;
 use regimed_data::{Body, Stamp, Time};
 use regimed_models::features::{Segmenter, Sequence};
@@ -21,7 +21,7 @@ impl Classification {
         Self { segmenter: Segmenter::new(classifier.features(), segment), time: None }
     }
 
-    pub fn observe(&mut self, row: Row, emitter: &mut Emitter) {
+    pub fn observe(&mut self, row: AlignedRow, emitter: &mut Emitter) {
         let ClassifierSettings { classifier, segment, .. } = settings(emitter);
         let (index, before) = (emitter.summary.observations, std::mem::replace(&mut self.time, row.stamp.time()));
         if index == 0 {
@@ -54,7 +54,7 @@ fn announce(sequence: &Sequence, time: Option<Time>, emitter: &mut Emitter) {
     let summary = &mut emitter.summary;
     (summary.state, summary.probability) = (class as u32, verdict.probability);
     (summary.changes, summary.last_change) = (summary.changes + 1, time);
-    let row = Row { stamp: time.map_or(Stamp::Unknown, Stamp::Stated), values: &[] };
+    let row = AlignedRow { stamp: time.map_or(Stamp::Unknown, Stamp::Stated), values: &[] };
     emitter.emit(
         row,
         sequence.closed,

@@ -1,3 +1,5 @@
+//! The time by which keys are found to be idle.
+
 use regimed_data::{Observation, Time};
 use serde::{Deserialize, Serialize};
 

@@ -9,7 +9,7 @@ pub type Emit<'a> = dyn FnMut(&Record) + 'a;
 
 /// One observation, with a value for each of the key's columns.
 #[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
+pub(super) struct AlignedRow<'a> {
     pub stamp: Stamp,
     pub values: &'a [f64],
 }
@@ -25,7 +25,7 @@ pub(super) struct Emitter<'a, 'e> {
 
 impl Emitter<'_, '_> {
     /// Emits the state record of `row`, and its change record if it has one.
-    pub fn reading(&mut self, row: Row, reading: &Reading) {
+    pub fn reading(&mut self, row: AlignedRow, reading: &Reading) {
         let learning = reading.learning || matches!(row.stamp, Stamp::Backfilled(_));
         self.totals.model_updates += reading.model_version.saturating_sub(self.summary.model_version);
         self.summary.update(row.stamp.time(), reading, learning);
@@ -37,7 +37,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    pub fn emit(&mut self, row: Row, index: u64, body: Body) {
+    pub fn emit(&mut self, row: AlignedRow, index: u64, body: Body) {
         let (stream, key, columns, born) = (&self.plan.stream, self.key, self.columns, self.summary.born);
         (self.emit)(&Record { stream, key, born, time: row.stamp.time(), index, columns, values: row.values, body });
     }

@@ -3,7 +3,7 @@
 use regimed_data::{DropReason, Key, Observation};
 
 use super::emitter::Emit;
-use super::series::{Context, Scratch, Series};
+use super::series::{EngineScratch, Series, SeriesContext};
 use super::summary::Totals;
 use super::table::KeyTable;
 use crate::plan::Plan;
@@ -28,22 +28,26 @@ pub struct Engine {
     plan: Plan,
     pub(super) keys: KeyTable,
     totals: Totals,
-    scratch: Scratch,
+    scratch: EngineScratch,
 }
 
 impl Engine {
     /// An engine with no keys.
     pub fn new(plan: Plan) -> Self {
-        Self { plan, keys: KeyTable::default(), totals: Totals::default(), scratch: Scratch::default() }
+        Self { plan, keys: KeyTable::default(), totals: Totals::default(), scratch: EngineScratch::default() }
     }
 
-    /// Takes one row and emits its records, or counts it and says why it was dropped.
+    /// Takes one row and emits its records, or counts it and returns why it was dropped.
     ///
     /// A fragment is held until its row is whole or a later one arrives, and its records come then.
     pub fn observe(&mut self, row: &Observation, emit: &mut Emit) -> Result<(), DropReason> {
         let Self { plan, keys, totals, scratch } = self;
         let outcome = keys.find_or_admit(row, plan, totals).and_then(|(key, series)| {
-            series.observe(row, &mut scratch.places, &mut Context { plan, key, totals, work: &mut scratch.work, emit })
+            series.observe(
+                row,
+                &mut scratch.places,
+                &mut SeriesContext { plan, key, totals, scratch: &mut scratch.series, emit },
+            )
         });
         outcome.inspect_err(|&reason| totals.dropped.add(reason))
     }
@@ -58,11 +62,11 @@ impl Engine {
     pub fn finish(&mut self, key: &str, emit: &mut Emit) {
         let Self { plan, keys, totals, scratch } = self;
         if let Some((key, series)) = keys.get_mut(key) {
-            series.finish(&mut Context { plan, key, totals, work: &mut scratch.work, emit });
+            series.finish(&mut SeriesContext { plan, key, totals, scratch: &mut scratch.series, emit });
         }
     }
 
-    /// Goes on under another plan, and says whether the keys could be kept.
+    /// Goes on under another plan, and returns whether the keys could be kept.
     pub fn replan(&mut self, plan: Plan) -> bool {
         let keeps = plan.can_continue(&self.plan);
         if !keeps {
@@ -92,7 +96,7 @@ impl Engine {
         self.keys.get(key)
     }
 
-    /// Whether the stream has gone on for `limits.idle` without this series, so that a newcomer may replace it.
+    /// Whether the stream has gone on for `limits.idle` without this series, so that a new key may replace it.
     pub fn is_idle(&self, series: &Series) -> bool {
         self.keys.is_idle(series, &self.plan.limits)
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::emitter::{Emitter, Row};
+use super::emitter::{AlignedRow, Emitter};
 use crate::regime::{Detector, Workspace};
 use regimed_data::Stamp;
 
@@ -19,7 +19,7 @@ impl Lookahead {
         Self { detector, stamps: Vec::new(), values: Vec::new() }
     }
 
-    pub fn observe(&mut self, row: Row, workspace: &mut Workspace, emitter: &mut Emitter) {
+    pub fn observe(&mut self, row: AlignedRow, workspace: &mut Workspace, emitter: &mut Emitter) {
         self.stamps.push(row.stamp);
         self.values.extend_from_slice(row.values);
         self.emit_until(emitter.plan.settings.lookahead(), workspace, emitter);
@@ -35,7 +35,7 @@ impl Lookahead {
             let (stamp, (values, later)) = (self.stamps.remove(0), self.values.split_at(emitter.columns.len()));
             let reading =
                 self.detector.observe_before(&emitter.plan.settings, emitter.columns, stamp, values, later, workspace);
-            emitter.reading(Row { stamp, values }, reading);
+            emitter.reading(AlignedRow { stamp, values }, reading);
             self.values.drain(..emitter.columns.len());
         }
     }

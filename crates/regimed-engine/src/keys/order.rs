@@ -1,6 +1,6 @@
 //! Which of a key's rows are late or repeated.
 //!
-//! There is no clock to say that a row is dated in the future, so the rows after it say so: they carry on from
+//! There is no clock to show that a row is dated in the future, so the rows after it show it: they carry on from
 //! the time before it, far below its own.
 
 use serde::{Deserialize, Serialize};

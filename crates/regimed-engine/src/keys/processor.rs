@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::classification::Classification;
-use super::emitter::{Emitter, Row};
+use super::emitter::{AlignedRow, Emitter};
 use super::lookahead::Lookahead;
 use crate::plan::Plan;
 use crate::regime::{self, Detector, Workspace};
@@ -34,7 +34,7 @@ impl Processor {
         }
     }
 
-    pub fn observe(&mut self, row: Row, workspace: &mut Workspace, emitter: &mut Emitter) {
+    pub fn observe(&mut self, row: AlignedRow, workspace: &mut Workspace, emitter: &mut Emitter) {
         match self {
             Self::Online(detector) => {
                 let reading =
@@ -60,7 +60,7 @@ impl Processor {
         let mut rows = stamps.iter().zip(values.chunks_exact(emitter.columns.len()));
         regime::hindsight(&emitter.plan.settings, emitter.columns, &stamps, &values, |reading| {
             let (&stamp, values) = rows.next().expect("one reading for each row");
-            emitter.reading(Row { stamp, values }, reading);
+            emitter.reading(AlignedRow { stamp, values }, reading);
         });
     }
 

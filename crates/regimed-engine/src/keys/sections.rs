@@ -59,7 +59,7 @@ mod tests {
             .enum_in::<Stamp>("Stamp")
             .enum_in::<Covariance>("Covariance")
             .enum_in::<Segmenter>("Gate")
-            .enum_in::<Detector>("Method")
+            .enum_in::<Detector>("DetectionMethod")
             .enum_in::<Processor>("Processor")
             .assert_current::<KeySection>();
     }

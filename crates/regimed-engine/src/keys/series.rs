@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::audio;
 use super::columns::Columns;
-use super::emitter::{Emit, Emitter, Row};
+use super::emitter::{AlignedRow, Emit, Emitter};
 use super::order::{Order, digest};
 use super::processor::Processor;
 use super::summary::{Summary, Totals};
@@ -15,25 +15,25 @@ use regimed_models::features::sound::{AudioFrontEnd, AudioWorkspace};
 
 /// Memory that all keys share. It carries nothing from one row to the next.
 #[derive(Debug, Default)]
-pub(super) struct Scratch {
+pub(super) struct EngineScratch {
     /// The values of the row in hand, each with its place among the key's columns.
     pub places: Vec<(usize, f64)>,
-    pub work: Work,
+    pub series: SeriesScratch,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Work {
+pub(super) struct SeriesScratch {
     values: Vec<f64>,
     detector: Workspace,
     sound: AudioWorkspace,
 }
 
 /// What a series borrows from its engine.
-pub(super) struct Context<'a, 'e> {
+pub(super) struct SeriesContext<'a, 'e> {
     pub plan: &'a Plan,
     pub key: &'a Key,
     pub totals: &'a mut Totals,
-    pub work: &'a mut Work,
+    pub scratch: &'a mut SeriesScratch,
     pub emit: &'a mut Emit<'e>,
 }
 
@@ -118,7 +118,7 @@ impl Series {
         &mut self,
         row: &Observation,
         places: &mut Vec<(usize, f64)>,
-        context: &mut Context,
+        context: &mut SeriesContext,
     ) -> Result<(), DropReason> {
         let outcome = match row.sound {
             Some(sound) => self.observe_audio(Some(sound), row.stamp, context),
@@ -131,16 +131,21 @@ impl Series {
     }
 
     /// Observes the rows that `sound` completes or, without it, those that the front end still holds.
-    fn observe_audio(&mut self, sound: Option<Sound>, stamp: Stamp, context: &mut Context) -> Result<(), DropReason> {
+    fn observe_audio(
+        &mut self,
+        sound: Option<Sound>,
+        stamp: Stamp,
+        context: &mut SeriesContext,
+    ) -> Result<(), DropReason> {
         let Some(mut front_end) = self.front_end.take().or_else(|| Some(audio::new_front_end(context.plan, sound?)))
         else {
             return Ok(());
         };
-        let (mut workspace, mut places, mut outcome) = (std::mem::take(&mut context.work.sound), Vec::new(), Ok(()));
+        let (mut workspace, mut places, mut outcome) = (std::mem::take(&mut context.scratch.sound), Vec::new(), Ok(()));
         audio::rows(&mut front_end, sound, stamp, context.plan, &mut workspace, |row| {
             outcome = self.take(row, &mut places, context)
         });
-        (self.front_end, context.work.sound) = (Some(front_end), workspace);
+        (self.front_end, context.scratch.sound) = (Some(front_end), workspace);
         outcome
     }
 
@@ -149,7 +154,7 @@ impl Series {
         &mut self,
         row: &Observation,
         places: &mut Vec<(usize, f64)>,
-        context: &mut Context,
+        context: &mut SeriesContext,
     ) -> Result<(), DropReason> {
         let own_time = if let Stamp::Received(_) = row.stamp { None } else { row.stamp.time() };
         if let Some(time) = own_time {
@@ -166,19 +171,19 @@ impl Series {
         if row.fragment {
             self.hold(row, places, context);
         } else {
-            context.work.values.clear();
-            context.work.values.resize(self.columns.len(), f64::NAN);
-            places.iter().for_each(|&(place, value)| context.work.values[place] = value);
+            context.scratch.values.clear();
+            context.scratch.values.resize(self.columns.len(), f64::NAN);
+            places.iter().for_each(|&(place, value)| context.scratch.values[place] = value);
             self.run(row.stamp, context);
         }
         Ok(())
     }
 
-    pub(super) fn finish(&mut self, context: &mut Context) {
+    pub(super) fn finish(&mut self, context: &mut SeriesContext) {
         self.observe_audio(None, self.seen.map_or(Stamp::Unknown, Stamp::Received), context).ok();
         self.release(context);
         if let Some(processor) = &mut self.processor {
-            let Context { plan, key, totals, emit, .. } = context;
+            let SeriesContext { plan, key, totals, emit, .. } = context;
             let mut emitter = Emitter { plan, key, columns: &self.columns, summary: &mut self.summary, totals, emit };
             processor.finish(&mut emitter);
         }
@@ -190,7 +195,7 @@ impl Series {
         row: &Observation,
         is_open: bool,
         places: &mut Vec<(usize, f64)>,
-        context: &mut Context,
+        context: &mut SeriesContext,
     ) -> Result<(), DropReason> {
         if !is_open {
             self.columns.settle();
@@ -216,7 +221,7 @@ impl Series {
         if places.is_empty() { Err(DropReason::NoValues) } else { Ok(()) }
     }
 
-    fn hold(&mut self, row: &Observation, places: &[(usize, f64)], context: &mut Context) {
+    fn hold(&mut self, row: &Observation, places: &[(usize, f64)], context: &mut SeriesContext) {
         // A second value for a column is a new reading, although its time is the same.
         if places.iter().any(|&(place, _)| self.held.get(place).is_some_and(Option::is_some)) {
             self.release(context);
@@ -232,25 +237,25 @@ impl Series {
 
     /// Observes the held row as it stands.
     #[inline]
-    fn release(&mut self, context: &mut Context) {
+    fn release(&mut self, context: &mut SeriesContext) {
         if self.held.is_empty() {
             return;
         }
         self.held.resize(self.columns.len(), None);
-        context.work.values.clear();
-        context.work.values.extend(self.held.drain(..).map(|value| value.unwrap_or(f64::NAN)));
+        context.scratch.values.clear();
+        context.scratch.values.extend(self.held.drain(..).map(|value| value.unwrap_or(f64::NAN)));
         self.run(self.held_stamp, context);
     }
 
     /// Gives the processor the row whose values are in the context.
-    fn run(&mut self, stamp: Stamp, context: &mut Context) {
-        let Context { plan, key, totals, work, emit } = context;
+    fn run(&mut self, stamp: Stamp, context: &mut SeriesContext) {
+        let SeriesContext { plan, key, totals, scratch, emit } = context;
         let processor = self.processor.get_or_insert_with(|| {
             self.summary.born = stamp.time();
             Processor::new(plan, &self.columns)
         });
         totals.observations += 1;
         let mut emitter = Emitter { plan, key, columns: &self.columns, summary: &mut self.summary, totals, emit };
-        processor.observe(Row { stamp, values: &work.values }, &mut work.detector, &mut emitter);
+        processor.observe(AlignedRow { stamp, values: &scratch.values }, &mut scratch.detector, &mut emitter);
     }
 }

@@ -7,7 +7,7 @@ use regimed_data::{DropCounts, Reading, Time};
 /// About how many rows the recent mean of the log-likelihood covers.
 const RECENT_ROWS: u64 = 32;
 
-/// The latest news of one key.
+/// The latest figures of one key.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// The time of the first observation.

@@ -1,4 +1,4 @@
-//! The table of keys, and who leaves it when it is full.
+//! The table of keys, and which is evicted when it is full.
 //!
 //! A key is evicted only to make room. Below the limit, then, nothing that other keys send can touch it.
 
@@ -14,7 +14,7 @@ use super::unwritten::{SeriesByKey, Unwritten};
 use crate::plan::{Limits, Plan};
 use regimed_data::{DropReason, Key, Observation, Time, prefetch};
 
-/// How many rows are best announced to [`Engine::expect`](crate::Engine::expect) at a time.
+/// How many rows are best passed to [`Engine::expect`](crate::Engine::expect) at a time.
 pub const ROWS_AHEAD: usize = 32;
 /// So few keys stay in the processor's cache by themselves.
 const CACHED_KEYS: usize = 64;

@@ -6,11 +6,11 @@ use crate::plan::Settings;
 use regimed_data::or_missing;
 
 /// So many steps one way, and none back, make a column a counter.
-const PROOF: i32 = 12;
+const COUNTER_STEPS: i32 = 12;
 /// A step back cancels so many steps forward: a restart is rare, noise is not.
-const SETBACK: i32 = 32;
-/// The most proof that is kept, so that a column which stops counting is noticed at its third step back.
-const MOST_PROOF: i32 = PROOF + 2 * SETBACK;
+const REVERSAL_STEPS: i32 = 32;
+/// The most steps that are counted, so that a column which stops counting is noticed at its third step back.
+const MOST_STEPS: i32 = COUNTER_STEPS + 2 * REVERSAL_STEPS;
 
 /// Whether a column is a counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,15 +36,15 @@ impl Counting {
     }
 }
 
-/// One column's reader.
+/// Turns one column into a rate, if it is a counter.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Counter {
     /// The last value, and its clock.
     last: Option<(f64, i64)>,
     /// The last rates, newest first.
     rates: [f64; 4],
-    /// The evidence that it counts up, and that it counts down.
-    proof: [i32; 2],
+    /// The steps up and the steps down, each less what the other has cancelled.
+    net_steps: [i32; 2],
     /// 1 while it is read as counting up, -1 down, and 0 as it is.
     direction: i8,
 }
@@ -67,7 +67,7 @@ impl Counter {
         if counting == Counting::Always {
             self.direction = 1;
         } else if value != before {
-            self.weigh(value > before);
+            self.count_step(value > before);
         }
         if self.is_rate() && clock == then {
             // No time has passed, so this rise counts towards the next rate.
@@ -89,12 +89,12 @@ impl Counter {
         or_missing(rate)
     }
 
-    fn weigh(&mut self, rose: bool) {
-        let [up, down] = &mut self.proof;
+    fn count_step(&mut self, rose: bool) {
+        let [up, down] = &mut self.net_steps;
         let (gains, loses) = if rose { (up, down) } else { (down, up) };
-        *gains = (*gains + 1).min(MOST_PROOF);
-        *loses = loses.saturating_sub(SETBACK);
-        let needed = |direction| if self.direction == direction { 0 } else { PROOF };
-        self.direction = i8::from(self.proof[0] >= needed(1)) - i8::from(self.proof[1] >= needed(-1));
+        *gains = (*gains + 1).min(MOST_STEPS);
+        *loses = loses.saturating_sub(REVERSAL_STEPS);
+        let needed = |direction| if self.direction == direction { 0 } else { COUNTER_STEPS };
+        self.direction = i8::from(self.net_steps[0] >= needed(1)) - i8::from(self.net_steps[1] >= needed(-1));
     }
 }

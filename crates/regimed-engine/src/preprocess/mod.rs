@@ -51,13 +51,13 @@ impl Preprocessor {
         if self.window.is_some() { 2 } else { 1 }
     }
 
-    /// The key's row at which the detector's row counts as beginning.
+    /// The key's row at which the preprocessed row `index` counts as beginning.
     #[inline]
-    pub fn row_of(&self, seen: u64) -> u64 {
-        self.window.as_ref().map_or(seen, |window| window.start_of(seen + 1))
+    pub fn row_of(&self, index: u64) -> u64 {
+        self.window.as_ref().map_or(index, |window| window.start_of(index + 1))
     }
 
-    /// Takes a row, and returns whether `seen` now holds one for the detector. `restart` is told each of the detector's
+    /// Takes a row, and returns whether `preprocessed` now holds one for the detector. Calls `restart` with each of its
     /// columns whose meaning has changed, because a column has proved to be a counter or has stopped being one.
     #[inline]
     pub fn push(
@@ -65,7 +65,7 @@ impl Preprocessor {
         (settings, columns): (&Settings, &[String]),
         stamp: Stamp,
         values: &[f64],
-        seen: &mut Vec<f64>,
+        preprocessed: &mut Vec<f64>,
         mut restart: impl FnMut(usize),
     ) -> bool {
         let stated = if let Stamp::Received(_) = stamp { None } else { stamp.time() };
@@ -74,17 +74,17 @@ impl Preprocessor {
             if self.per_second { (stated.map(|time| time.0), NANOSECONDS) } else { (Some(self.rows as i64), 1.0) };
         self.rows += 1;
 
-        seen.clear();
+        preprocessed.clear();
         let per_column = self.per_column();
         for (index, (counter, &value)) in self.counters.iter_mut().zip(values).enumerate() {
             let was_rate = counter.is_rate();
-            seen.push(counter.read(Counting::of(settings, &columns[index]), value, clock, unit));
+            preprocessed.push(counter.read(Counting::of(settings, &columns[index]), value, clock, unit));
             if counter.is_rate() != was_rate {
                 (index * per_column..(index + 1) * per_column).for_each(&mut restart);
                 self.window.iter_mut().for_each(|window| window.forget(index));
             }
         }
-        self.window.as_mut().is_none_or(|window| window.push(seen))
+        self.window.as_mut().is_none_or(|window| window.push(preprocessed))
     }
 
     #[inline]
@@ -93,7 +93,7 @@ impl Preprocessor {
     }
 
     /// The values of the key's columns in the detector's rows. Of a window, that is the mean.
-    pub fn key_values(&self, seen: &[f64]) -> Vec<f64> {
-        seen.iter().copied().step_by(self.per_column()).collect()
+    pub fn key_values(&self, preprocessed: &[f64]) -> Vec<f64> {
+        preprocessed.iter().copied().step_by(self.per_column()).collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::adaptive::{self, AdaptiveDetector, Rules};
-use super::fixed::{self, FixedDetector};
+use super::adaptive::{AdaptiveDetector, AdaptiveScratch, Tuning};
+use super::fixed::{FixedDetector, FixedScratch};
 use super::history::KeyHistory;
 use super::reporter::{Reporter, add_belief};
 use super::row_times::RowTimes;
@@ -16,13 +16,13 @@ use regimed_models::model::Model;
 #[derive(Debug, Default)]
 pub struct Workspace {
     reading: Reading,
-    seen: Vec<f64>,
-    adaptive: adaptive::Scratch,
-    fixed: fixed::Scratch,
+    preprocessed: Vec<f64>,
+    adaptive: AdaptiveScratch,
+    fixed: FixedScratch,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum Method {
+enum DetectionMethod {
     Adaptive(AdaptiveDetector),
     Fixed(FixedDetector),
 }
@@ -48,7 +48,7 @@ enum Method {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Detector {
     preprocessor: Preprocessor,
-    method: Method,
+    method: DetectionMethod,
     reporter: Reporter,
 }
 
@@ -57,9 +57,9 @@ impl Detector {
     pub fn new(settings: &Settings, columns: &[String]) -> Self {
         let preprocessor = Preprocessor::new(settings, columns.len());
         let method = if settings.is_fixed() {
-            Method::Fixed(FixedDetector::new(preprocessor.width()))
+            DetectionMethod::Fixed(FixedDetector::new(preprocessor.width()))
         } else {
-            Method::Adaptive(AdaptiveDetector::new(preprocessor.width()))
+            DetectionMethod::Adaptive(AdaptiveDetector::new(preprocessor.width()))
         };
         Self { method, preprocessor, reporter: Reporter::default() }
     }
@@ -87,8 +87,8 @@ impl Detector {
         self.observe_before(settings, columns, stamp, values, &[], workspace)
     }
 
-    /// [`Detector::observe`] for a model that looks ahead. `later` holds the next [`Settings::lookahead`] rows end to end,
-    /// or all that are left.
+    /// [`Detector::observe`] for a model that looks ahead. `later` holds the next [`Settings::lookahead`] rows end to
+    /// end, or all that are left.
     #[inline]
     pub fn observe_before<'w>(
         &mut self,
@@ -99,22 +99,23 @@ impl Detector {
         later: &[f64],
         workspace: &'w mut Workspace,
     ) -> &'w Reading {
-        let Workspace { reading, seen, adaptive, fixed } = workspace;
+        let Workspace { reading, preprocessed, adaptive, fixed } = workspace;
         let is_ready =
-            self.preprocessor.push((settings, columns), stamp, values, seen, |column| match &mut self.method {
-                Method::Adaptive(detector) => detector.restart_column(column),
-                Method::Fixed(_) => {}
+            self.preprocessor.push((settings, columns), stamp, values, preprocessed, |column| match &mut self.method {
+                DetectionMethod::Adaptive(detector) => detector.restart_column(column),
+                DetectionMethod::Fixed(_) => {}
             });
         reading.posterior.clear();
         let step = match &mut self.method {
-            Method::Adaptive(detector) => {
-                let step = is_ready.then(|| detector.step(seen, &Rules::new(settings, columns.len()), adaptive));
+            DetectionMethod::Adaptive(detector) => {
+                let step =
+                    is_ready.then(|| detector.step(preprocessed, &Tuning::new(settings, columns.len()), adaptive));
                 detector.beliefs(|regime, belief| add_belief(&mut reading.posterior, regime, belief));
                 reading.model_version = detector.version();
                 step
             }
-            Method::Fixed(detector) => {
-                let step = detector.step(settings, columns, seen, later, fixed);
+            DetectionMethod::Fixed(detector) => {
+                let step = detector.step(settings, columns, preprocessed, later, fixed);
                 reading.posterior.extend((0..).zip(fixed.beliefs.iter().map(|belief| belief.min(1.0))));
                 reading.model_version = detector.version();
                 Some(step)
@@ -134,7 +135,7 @@ impl Detector {
             self.preprocessor.prefetch();
             self.reporter.times.prefetch();
         }
-        if let Method::Adaptive(detector) = &self.method {
+        if let DetectionMethod::Adaptive(detector) = &self.method {
             detector.prefetch(depth);
         }
     }
@@ -142,8 +143,8 @@ impl Detector {
     /// The key's recent rows and its regimes.
     pub fn history(&self, settings: &Settings, columns: &[String]) -> KeyHistory {
         let recent = match &self.method {
-            Method::Adaptive(detector) => detector.recent(),
-            Method::Fixed(detector) => detector.recent(settings),
+            DetectionMethod::Adaptive(detector) => detector.recent(),
+            DetectionMethod::Fixed(detector) => detector.recent(settings),
         };
         KeyHistory::of(recent, &self.preprocessor, &self.reporter.times, columns)
     }
@@ -151,8 +152,8 @@ impl Detector {
     /// The key's model as a file has it. Learned regimes become plain Gaussian states. None until there is one.
     pub fn export(&self, settings: &Settings, columns: &[String]) -> Option<Model> {
         match &self.method {
-            Method::Adaptive(_) => self.history(settings, columns).model(),
-            Method::Fixed(detector) => {
+            DetectionMethod::Adaptive(_) => self.history(settings, columns).model(),
+            DetectionMethod::Fixed(detector) => {
                 detector.hmm(settings).cloned().map(Model::Hmm).or_else(|| settings.model().cloned())
             }
         }

@@ -8,7 +8,17 @@ const LISTED_SHARE: f64 = 0.02;
 const MENTIONED_SHARE: f64 = 0.15;
 const MOST_MENTIONED: usize = 3;
 /// The persistence above which a column drifts.
-pub const DRIFTING: f64 = 0.97;
+pub const DRIFTING_PERSISTENCE: f64 = 0.97;
+/// The spread of a drifting column only shows how long it has been watched, so it counts for little.
+const DRIFTING_SPREAD_WEIGHT: f64 = 0.1;
+/// A column whose spread differs so many times is nearly flat on one side, and has no rhythm to compare.
+const FLAT_RATIO: f64 = 3.0;
+/// Rhythm is the hardest aspect to see on a chart, so it counts for less.
+const RHYTHM_WEIGHT: f64 = 0.5;
+/// Stronger correlations count as this, since their distances grow without bound.
+const MOST_CORRELATION: f64 = 0.95;
+/// Detail below this part of a change is neither compared nor printed.
+const RESOLUTION: f64 = 0.01;
 
 /// What one column looks like in one regime.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,11 +39,11 @@ impl Profile {
     }
 
     /// Turns profiles of the preprocessed columns into profiles of the key's own.
-    pub fn of_key_columns(preprocessor: &Preprocessor, seen: Vec<Self>) -> Vec<Self> {
+    pub fn of_key_columns(preprocessor: &Preprocessor, preprocessed: Vec<Self>) -> Vec<Self> {
         if !preprocessor.is_windowed() {
-            return seen;
+            return preprocessed;
         }
-        seen.chunks_exact(2).map(|pair| Self::plain(pair[0].mean, pair[1].mean.hypot(pair[0].spread))).collect()
+        preprocessed.chunks_exact(2).map(|pair| Self::plain(pair[0].mean, pair[1].mean.hypot(pair[0].spread))).collect()
     }
 }
 
@@ -62,16 +72,19 @@ enum Aspect {
 /// How far apart two profiles are in each aspect, roughly in nats a row.
 fn distances(old: &Profile, new: &Profile) -> [(Aspect, f64); 4] {
     let gap = (new.mean - old.mean).abs();
-    let least = (0.01 * gap.max(old.spread).max(new.spread)).max(1e-150);
+    let least = (RESOLUTION * gap.max(old.spread).max(new.spread)).max(1e-150);
     let [narrow, wide] = [old.spread.min(new.spread), old.spread.max(new.spread)].map(|spread| spread.max(least));
-    let apart = |a: f64, b: f64| 0.5 * (b.clamp(-0.95, 0.95).atanh() - a.clamp(-0.95, 0.95).atanh()).powi(2);
+    let fisher_z = |correlation: f64| correlation.clamp(-MOST_CORRELATION, MOST_CORRELATION).atanh();
+    let apart = |a: f64, b: f64| 0.5 * (fisher_z(b) - fisher_z(a)).powi(2);
     let correlation = old.correlation.zip(new.correlation).map_or(0.0, |(old, new)| apart(old.1, new.1));
-    // The spread of a drifting column only says how long it has been watched, and a nearly flat one has no rhythm.
-    let drifts = old.persistence.min(new.persistence) > DRIFTING;
-    let rhythm = if wide < 3.0 * narrow { 0.5 * apart(old.persistence, new.persistence) } else { 0.0 };
+    let drifts = old.persistence.min(new.persistence) > DRIFTING_PERSISTENCE;
+    let rhythm = if wide < FLAT_RATIO * narrow { RHYTHM_WEIGHT * apart(old.persistence, new.persistence) } else { 0.0 };
     [
         (Aspect::Level, gap * gap / (narrow * narrow + wide * wide)),
-        (Aspect::Spread, if drifts { 0.1 } else { 1.0 } * (0.5 * (wide / narrow + narrow / wide)).ln()),
+        (
+            Aspect::Spread,
+            if drifts { DRIFTING_SPREAD_WEIGHT } else { 1.0 } * (0.5 * (wide / narrow + narrow / wide)).ln(),
+        ),
         (Aspect::Rhythm, rhythm),
         (Aspect::Correlation, correlation),
     ]
@@ -146,7 +159,7 @@ fn clause(names: &[ColumnName], column: usize, old: &Profile, new: &Profile) -> 
             format!(
                 "{name} {} {}{unit}",
                 moved(old.mean, new.mean),
-                span(old.mean, new.mean, precision.max(0.01 * gap))
+                span(old.mean, new.mean, precision.max(RESOLUTION * gap))
             )
         }
     }

@@ -1,7 +1,7 @@
 //! `--hindsight`: readings for a whole series at once.
 
-use super::adaptive::{self, Rules};
-use super::fixed;
+use super::adaptive::{AdaptiveHindsight, Tuning};
+use super::fixed::FixedHindsight;
 use super::relabel::Pass;
 use super::reporter::{Reporter, add_belief};
 use super::step::Step;
@@ -22,10 +22,10 @@ pub fn hindsight(
 ) {
     let preprocessor = Preprocessor::new(settings, columns.len());
     if settings.is_fixed() {
-        let pass = fixed::Hindsight::new(settings, columns, preprocessor.width());
+        let pass = FixedHindsight::new(settings, columns, preprocessor.width());
         run(pass, preprocessor, (settings, columns), stamps, values, emit);
     } else {
-        let pass = adaptive::Hindsight::new(preprocessor.width(), Rules::new(settings, columns.len()));
+        let pass = AdaptiveHindsight::new(preprocessor.width(), Tuning::new(settings, columns.len()));
         run(pass, preprocessor, (settings, columns), stamps, values, emit);
     }
 }
@@ -38,10 +38,10 @@ fn run(
     values: &[f64],
     mut emit: impl FnMut(&Reading),
 ) {
-    let (mut seen, mut online) = (Vec::new(), Vec::new());
+    let (mut preprocessed, mut online) = (Vec::new(), Vec::new());
     for (&stamp, row) in stamps.iter().zip(values.chunks_exact(columns.len())) {
-        if preprocessor.push((settings, columns), stamp, row, &mut seen, |column| pass.restart_column(column)) {
-            let step = pass.step(&seen);
+        if preprocessor.push((settings, columns), stamp, row, &mut preprocessed, |column| pass.restart_column(column)) {
+            let step = pass.step(&preprocessed);
             online.push((step.log_likelihood, step.surprise, pass.version()));
         }
     }
@@ -58,8 +58,8 @@ fn run(
     };
     let mut online = (0..).zip(online);
     pass.relabel(|label| {
-        let (seen, (log_likelihood, surprise, version)) = online.next().expect("one label for each row");
-        let start = preprocessor.row_of(seen) as usize;
+        let (index, (log_likelihood, surprise, version)) = online.next().expect("one label for each row");
+        let start = preprocessor.row_of(index) as usize;
         report_until(start, None, &mut reading);
         reading.posterior.clear();
         label.beliefs.iter().for_each(|&(regime, belief)| add_belief(&mut reading.posterior, regime, belief));

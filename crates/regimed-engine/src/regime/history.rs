@@ -47,10 +47,10 @@ pub struct HistoryRegime {
 impl KeyHistory {
     pub(super) fn of(recent: RecentRegimes, preprocessor: &Preprocessor, times: &RowTimes, columns: &[String]) -> Self {
         let values = preprocessor.key_values(recent.values);
-        let rows = (recent.start..).zip(values.chunks_exact(columns.len())).map(|(seen, values)| HistoryRow {
-            index: preprocessor.row_of(seen),
-            time: times.estimate(seen),
-            state: recent.stays.iter().rfind(|stay| stay.since <= seen).map_or(0, |stay| stay.regime),
+        let rows = (recent.start..).zip(values.chunks_exact(columns.len())).map(|(index, values)| HistoryRow {
+            index: preprocessor.row_of(index),
+            time: times.estimate(index),
+            state: recent.stays.iter().rfind(|stay| stay.since <= index).map_or(0, |stay| stay.regime),
             values: values.to_vec(),
         });
         let rows = rows.collect();

@@ -26,7 +26,7 @@ impl<T: PartialEq> Numbering<T> {
     }
 
     /// The number of `thing`, and whether this is its first appearance.
-    pub fn meet(&mut self, thing: T) -> (u32, bool) {
+    pub fn number(&mut self, thing: T) -> (u32, bool) {
         let known = self.of(&thing);
         self.0.extend(known.is_none().then_some(thing));
         (known.unwrap_or(self.0.len() as u32 - 1), known.is_none())

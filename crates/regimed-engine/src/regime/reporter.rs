@@ -11,11 +11,11 @@ use regimed_data::{Change, Reading, Time};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reporter {
-    /// By the method's rows.
+    /// The times of the preprocessed rows.
     pub times: RowTimes,
     pub state: u32,
     rows: u64,
-    /// The method's row after the one at which the last change began.
+    /// The preprocessed row after the one at which the last change began.
     earliest_since: u64,
     /// The earliest time, so that a first row dated in the future does not keep the key learning.
     born: Option<Time>,

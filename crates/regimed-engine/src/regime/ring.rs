@@ -11,14 +11,14 @@ const BLOCK_ROWS: usize = 32;
 
 /// Consecutive rows of a series.
 #[derive(Clone, Copy, Debug)]
-pub struct Rows<'a> {
+pub struct RowSlice<'a> {
     /// The index of the first.
     pub start: u64,
     pub width: usize,
     pub values: &'a [f64],
 }
 
-impl<'a> Rows<'a> {
+impl<'a> RowSlice<'a> {
     pub fn len(self) -> usize {
         self.values.len() / self.width
     }
@@ -62,8 +62,8 @@ impl Ring {
         Self { width, start: 0, end: 0, values: Vec::new() }
     }
 
-    pub fn rows(&self) -> Rows<'_> {
-        Rows { start: self.start, width: self.width, values: &self.values }
+    pub fn rows(&self) -> RowSlice<'_> {
+        RowSlice { start: self.start, width: self.width, values: &self.values }
     }
 
     /// The index of the next row.

@@ -1,4 +1,4 @@
-//! What every method of detection says about a row, before it is put into the user's terms.
+//! What every method of detection finds in a row, before it is put into the user's terms.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +24,7 @@ pub struct Switch {
     pub after: Vec<Profile>,
 }
 
-/// What hindsight says of one row.
+/// The outcome of one row in hindsight.
 pub struct Label<'a> {
     pub switch: Option<Switch>,
     /// Smoothed beliefs. A regime may come more than once.

@@ -1,76 +1,54 @@
 //! The adaptive detector, which docs/detector.md explains.
 //!
-//! It is an online HMM filter that starts from one state. `candidates` for a new state compete in the `filter` and are
-//! given `birth`; a periodic `refit` may `split` and `merge` states; and the `announcer` turns moves of the belief into
-//! changes of regime, if they show enough `contrast` and are more than an `excursion`.
+//! It is an online HMM that starts from one state, in three layers:
+//!
+//! - `model` is the HMM and its filter;
+//! - `learning` adds, refits, splits and merges states;
+//! - `policy` groups states into regimes, and decides which moves of the belief are announced.
+//!
+//! `learning` and `policy` each import `model`, and never each other: this module and `hindsight` join them. All three
+//! take their numbers from `tuning`.
 
-mod announcer;
-mod birth;
-mod candidates;
-mod column;
-mod contrast;
-mod evidence;
-mod excursion;
-mod filter;
 mod hindsight;
-mod hmm;
-mod merge;
-mod partner;
-mod predictor;
-mod profiles;
-mod refit;
-mod replay;
-mod rules;
-mod split;
-mod standing;
-mod student;
-mod surprise;
+mod learning;
+mod model;
+mod policy;
 #[cfg(test)]
 mod tests;
+mod tuning;
 
-use serde::{Deserialize, Serialize};
-
-use self::announcer::{Announcement, Announcer};
-use self::column::Column;
-pub(super) use self::hindsight::Hindsight;
-use self::hmm::Hmm;
-use self::predictor::Predictor;
-use self::profiles::NEARBY_ROWS;
-use self::refit::Refit;
-
-use self::rules::MOST_STATES;
-pub(super) use self::rules::{Rules, Strictness};
-use self::surprise::Errors;
-use super::ring::{RING_ROWS, Ring};
-use super::step::{RecentRegimes, Step, Switch};
 use regimed_data::prefetch;
 use regimed_models::model::Em;
+use serde::{Deserialize, Serialize};
 
-/// A refit comes so many rows after a birth, and then at doubling intervals.
-const FIRST_REFIT_ROWS: u64 = 16;
-/// The rows that stay open to the next refit when the others are archived.
-const OPEN_ROWS: usize = 128;
-/// A refit waits while the candidates hold more belief than this, or the old state would swallow their rows.
-const CALM: f64 = 0.01;
-/// How long it may wait before open rows would leave the ring.
-const WAIT_ROWS: u64 = 48;
+pub(super) use self::hindsight::AdaptiveHindsight;
+use self::learning::{Refit, RefitScratch, is_birth_due, prune, schedule};
+use self::model::{
+    AdaptiveHmm, Candidate, CandidateColumn, Column, ErrorHistogram, FilterScratch, HiddenState, MOST_CANDIDATES,
+    Predictor, SufficientStatistics,
+};
+use self::policy::{AnnouncedChange, Announcer, group_flickering, merge_memberships, profiles};
+pub(super) use self::tuning::Tuning;
+use self::tuning::{FIRST_REFIT_ROWS, MOST_STATES, NEARBY_ROWS};
+use super::ring::{RING_ROWS, Ring};
+use super::step::{RecentRegimes, Step, Switch};
 
 #[derive(Debug, Default)]
-pub struct Scratch {
-    filter: filter::Scratch,
-    refit: refit::Scratch,
+pub struct AdaptiveScratch {
+    filter: FilterScratch,
+    refit: RefitScratch,
     values: Vec<f64>,
 }
 
 /// All that the adaptive detector remembers about one key.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AdaptiveDetector {
-    hmm: Hmm,
+    hmm: AdaptiveHmm,
     ring: Ring,
     announcer: Announcer,
-    errors: Errors,
+    errors: ErrorHistogram,
     /// The first row that is not in the archives.
-    open: u64,
+    first_open: u64,
     next_refit: u64,
     last_birth: u64,
     version: u64,
@@ -79,11 +57,11 @@ pub struct AdaptiveDetector {
 impl AdaptiveDetector {
     pub fn new(width: usize) -> Self {
         Self {
-            hmm: Hmm::new(width),
+            hmm: AdaptiveHmm::new(width),
             ring: Ring::new(width),
             announcer: Announcer::new(),
-            errors: Errors::new(),
-            open: 0,
+            errors: ErrorHistogram::new(),
+            first_open: 0,
             next_refit: FIRST_REFIT_ROWS,
             last_birth: 0,
             version: 0,
@@ -94,11 +72,11 @@ impl AdaptiveDetector {
     pub fn most_bytes(width: usize) -> usize {
         /// What the allocator adds to a block, and the moments behind an archive.
         const BLOCK: usize = 16;
-        const ARCHIVE: usize = size_of::<evidence::Evidence>() + 21 * size_of::<f64>() + BLOCK;
-        let state = size_of::<hmm::State>() + 2 * BLOCK + width * (size_of::<Predictor>() + ARCHIVE);
-        let candidate = size_of::<candidates::Candidate>() + BLOCK + width * size_of::<candidates::Trial>();
+        const ARCHIVE: usize = size_of::<SufficientStatistics>() + 21 * size_of::<f64>() + BLOCK;
+        let state = size_of::<HiddenState>() + 2 * BLOCK + width * (size_of::<Predictor>() + ARCHIVE);
+        let candidate = size_of::<Candidate>() + BLOCK + width * size_of::<CandidateColumn>();
         let columns = width * (size_of::<Column>() + RING_ROWS * size_of::<f64>());
-        (MOST_STATES + 1) * state + candidates::MOST_CANDIDATES * candidate + columns + 32 * BLOCK
+        (MOST_STATES + 1) * state + MOST_CANDIDATES * candidate + columns + 32 * BLOCK
     }
 
     pub fn version(&self) -> u64 {
@@ -113,34 +91,33 @@ impl AdaptiveDetector {
     }
 
     /// Takes the next row.
-    pub fn step(&mut self, row: &[f64], rules: &Rules, scratch: &mut Scratch) -> Step {
+    pub fn step(&mut self, row: &[f64], tuning: &Tuning, scratch: &mut AdaptiveScratch) -> Step {
         let now = self.ring.end();
         for (index, &value) in row.iter().enumerate() {
             if !value.is_nan() && self.hmm.columns[index].note(value) {
-                self.wake(index, &mut scratch.values);
+                self.start_scoring(index, &mut scratch.values);
             }
         }
-        let is_last_chance = now - self.open >= RING_ROWS as u64;
-        if rules.refits && now >= self.next_refit && (is_last_chance || self.hmm.candidates.belief() < CALM) {
-            self.refit(rules, scratch);
+        if tuning.refits && now >= self.next_refit && schedule::may_refit(&self.hmm, self.first_open, now) {
+            self.refit(tuning, scratch);
         }
-        let fit = self.hmm.filter(row, now, &rules.strictness, &mut scratch.filter);
+        let fit = self.hmm.filter(row, now, &tuning.thresholds, &mut scratch.filter);
         self.ring.push(row);
-        if self.hmm.is_birth_due(now, rules.strictness.birth_rows) {
-            self.give_birth(rules, scratch);
+        if is_birth_due(&self.hmm, now, tuning.thresholds.birth_rows) {
+            self.add_state(tuning, scratch);
         }
-        let announcement = self.announcer.review(&mut self.hmm, self.ring.rows(), rules, &mut scratch.values);
+        let change = self.announcer.review(&mut self.hmm, self.ring.rows(), tuning, &mut scratch.values);
         Step {
             log_likelihood: if fit.columns > 0 { fit.log_likelihood } else { 0.0 },
             surprise: self.errors.surprise(&fit),
-            switch: announcement.map(|announcement| self.describe(&announcement)),
+            switch: change.map(|change| self.describe(&change)),
         }
     }
 
     /// Prefetches what the next row needs: at `depth` 0 the lists, and then what their items point to.
     #[inline]
     pub fn prefetch(&self, depth: usize) {
-        let Hmm { columns, states, candidates } = &self.hmm;
+        let AdaptiveHmm { columns, states, candidates } = &self.hmm;
         if depth == 0 {
             prefetch(&**columns);
             prefetch(&**states);
@@ -150,7 +127,7 @@ impl AdaptiveDetector {
             self.ring.prefetch();
         } else {
             states.iter().for_each(|state| prefetch(&*state.predictors));
-            candidates.0.iter().for_each(|candidate| prefetch(&*candidate.trials));
+            candidates.0.iter().for_each(|candidate| prefetch(&*candidate.columns));
         }
     }
 
@@ -164,8 +141,12 @@ impl AdaptiveDetector {
 
     pub fn recent(&self) -> RecentRegimes<'_> {
         let (rows, states) = (self.ring.rows(), self.hmm.states.iter().enumerate());
-        let regimes = states.filter(|(_, state)| state.standing.is_founder()).map(|(at, state)| {
-            (self.announcer.shown_as(state), state.stays.leave().recip(), self.hmm.profiles(at, rows.from(rows.end())))
+        let regimes = states.filter(|(_, state)| state.membership.is_primary()).map(|(at, state)| {
+            (
+                self.announcer.shown_as(state),
+                state.stays.leave().recip(),
+                profiles(&self.hmm, at, rows.from(rows.end())),
+            )
         });
         RecentRegimes {
             start: rows.start,
@@ -175,70 +156,67 @@ impl AdaptiveDetector {
         }
     }
 
-    fn wake(&mut self, index: usize, values: &mut Vec<f64>) {
+    fn start_scoring(&mut self, index: usize, values: &mut Vec<f64>) {
         values.clear();
         values.extend(self.ring.rows().column(index));
-        let Some((level, variance)) = self.hmm.columns[index].wake(values) else { return };
+        let Some((level, variance)) = self.hmm.columns[index].start_scoring(values) else { return };
         self.hmm.reset_column(index, Predictor { rows: values.len() as f64, ..Predictor::plain(level, variance) });
         self.next_refit = self.ring.end();
     }
 
-    fn give_birth(&mut self, rules: &Rules, scratch: &mut Scratch) {
-        let rows = self.ring.rows().from(self.open);
+    fn add_state(&mut self, tuning: &Tuning, scratch: &mut AdaptiveScratch) {
+        let rows = self.ring.rows().from(self.first_open);
         let mut refit = Refit { hmm: &mut self.hmm, rows, scratch: &mut scratch.refit };
-        refit.give_birth();
-        tidy(refit, &mut self.announcer, rules);
+        refit.add_state();
+        regroup_and_merge(refit, &mut self.announcer, tuning);
         self.last_birth = self.ring.end();
-        self.schedule();
+        self.finish_update();
     }
 
-    fn refit(&mut self, rules: &Rules, scratch: &mut Scratch) {
-        self.hmm.survey_columns(self.ring.rows(), &mut scratch.values);
-        let rows = self.ring.rows().from(self.open);
+    fn refit(&mut self, tuning: &Tuning, scratch: &mut AdaptiveScratch) {
+        self.hmm.measure_columns(self.ring.rows(), &mut scratch.values);
+        let rows = self.ring.rows().from(self.first_open);
         let leader = self.hmm.leader();
         let mut refit = Refit { hmm: &mut self.hmm, rows, scratch: &mut scratch.refit };
         refit.expect();
-        refit.split(leader, rules);
-        let leaving = if rows.len() as u64 + 2 * WAIT_ROWS >= RING_ROWS as u64 { rows.len() - OPEN_ROWS } else { 0 };
-        refit.maximise_and_archive(leaving);
-        self.open = rows.start + leaving as u64;
-        refit.rows = rows.from(self.open);
-        tidy(refit, &mut self.announcer, rules);
-        self.hmm.states.iter_mut().for_each(|state| state.standing.patience /= 2);
-        self.schedule();
+        if let Some(child) = refit.split(leader, tuning) {
+            refit.hmm.states[child].membership.from_split = true;
+        }
+        let archived = schedule::rows_to_archive(rows.len());
+        refit.maximise_and_archive(archived);
+        self.first_open = rows.start + archived as u64;
+        refit.rows = rows.from(self.first_open);
+        regroup_and_merge(refit, &mut self.announcer, tuning);
+        Announcer::shorten_waits(&mut self.hmm.states);
+        self.finish_update();
     }
 
     /// Follows a birth or a refit.
-    fn schedule(&mut self) {
-        let (now, rows) = (self.ring.end(), self.ring.rows());
-        // Keys that started together must not all refit together. Where the last values turned differs from key to
-        // key, and depends on no name or unit.
-        let values: Vec<f64> = rows.from(now.saturating_sub(7)).column(0).collect();
-        let turned = |three: &[f64]| {
-            (three[0] < three[1]) != (three[1] < three[2]) && three[0] != three[1] && three[1] != three[2]
-        };
-        let stagger = values.windows(3).fold(0, |bits, three| 2 * bits + u64::from(turned(three)));
-        let latest = self.open + RING_ROWS as u64 - WAIT_ROWS - stagger;
-        self.next_refit = (now + (now - self.last_birth).max(FIRST_REFIT_ROWS)).min(latest);
+    fn finish_update(&mut self) {
+        self.next_refit = schedule::next_refit(self.ring.rows(), self.first_open, self.last_birth);
         self.version += 1;
     }
 
-    fn describe(&self, &Announcement { state, old_state, stay, novel }: &Announcement) -> Switch {
+    fn describe(&self, &AnnouncedChange { state, old_state, stay, novel }: &AnnouncedChange) -> Switch {
         let (rows, ended) = (self.ring.rows(), self.announcer.previous());
         let before = rows.between(stay.since.saturating_sub(NEARBY_ROWS).max(ended.since), stay.since);
         Switch {
             to: stay.regime,
             novel,
             since: stay.since,
-            before: self.hmm.profiles(old_state, before),
-            after: self.hmm.profiles(state, rows.from(stay.since)),
+            before: profiles(&self.hmm, old_state, before),
+            after: profiles(&self.hmm, state, rows.from(stay.since)),
         }
     }
 }
 
 /// Brings the set of states and their regimes in line with what a maximisation has found.
-fn tidy(mut refit: Refit, announcer: &mut Announcer, rules: &Rules) {
-    standing::regroup(&mut refit.hmm.states, &refit.scratch.path, rules.min_stay, announcer.home);
-    refit.merge_twins(&mut announcer.home);
-    refit.hmm.prune(rules.most_states, announcer.home, refit.rows.end());
+fn regroup_and_merge(mut refit: Refit, announcer: &mut Announcer, tuning: &Tuning) {
+    group_flickering(&mut refit.hmm.states, &refit.scratch.path, tuning.min_stay, announcer.current_regime);
+    if let Some((kept, removed)) = refit.merge_duplicates() {
+        merge_memberships(&mut refit.hmm.states, kept, removed, &mut announcer.current_regime);
+    }
+    prune(refit.hmm, tuning.most_states, refit.rows.end(), |state| {
+        state.membership.is_primary_of(announcer.current_regime)
+    });
 }

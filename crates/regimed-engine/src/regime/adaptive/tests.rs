@@ -2,21 +2,22 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
+use super::model::student;
+use super::tuning::DEGREES_OF_FREEDOM;
 use super::*;
-use crate::plan::Sensitivity;
+use crate::plan::Settings;
 
 /// The share of steps of 1.3 spreads, up and down in turn, that are announced within 50 rows.
 fn faint_steps_caught(refits: bool) -> f64 {
-    let strictness = Strictness::of(Sensitivity::Normal);
-    let rules = Rules { strictness, min_stay: 32, min_change: 0.0, refits, most_states: MOST_STATES };
+    let tuning = Tuning { refits, ..Tuning::new(&Settings::default(), 1) };
     let (seeds, stays, mut caught) = (20, 25, 0);
     for seed in 0..seeds {
-        let (mut random, mut scratch) = (StdRng::seed_from_u64(seed), Scratch::default());
+        let (mut random, mut scratch) = (StdRng::seed_from_u64(seed), AdaptiveScratch::default());
         let mut detector = AdaptiveDetector::new(1);
         for stay in 0..=stays {
             let mut announce = || {
                 let value = 1.3 * f64::from(stay % 2) + random.sample::<f64, _>(StandardNormal);
-                detector.step(&[value], &rules, &mut scratch).switch.is_some()
+                detector.step(&[value], &tuning, &mut scratch).switch.is_some()
             };
             let announced: Vec<bool> = (0..200).map(|_| announce()).collect();
             caught += u32::from(announced[..50].contains(&true));
@@ -34,7 +35,7 @@ fn refits_find_faint_steps_that_the_filter_alone_absorbs() {
 #[test]
 fn the_density_is_students() {
     use statrs::distribution::{Continuous, StudentsT};
-    let reference = StudentsT::new(0.0, 3.0, student::DEGREES).unwrap();
+    let reference = StudentsT::new(0.0, 3.0, DEGREES_OF_FREEDOM).unwrap();
     for gap in [0.0, 0.7, -4.0, 900.0] {
         assert!((student::density(gap, 9.0f64.recip()) / reference.pdf(gap) - 1.0).abs() < 1e-12);
     }
@@ -42,18 +43,18 @@ fn the_density_is_students() {
 
 #[test]
 fn the_likelihood_is_a_true_density() {
-    let rules = Rules::new(&crate::plan::Settings::default(), 1);
+    let tuning = Tuning::new(&Settings::default(), 1);
     let (mut random, mut scratch, mut detector) =
-        (StdRng::seed_from_u64(1), Scratch::default(), AdaptiveDetector::new(1));
+        (StdRng::seed_from_u64(1), AdaptiveScratch::default(), AdaptiveDetector::new(1));
     for row in 0..703 {
         detector.step(
             &[f64::from(row / 100 % 2) * 6.0 + random.sample::<f64, _>(StandardNormal)],
-            &rules,
+            &tuning,
             &mut scratch,
         );
     }
     let step = 0.05;
-    let density = |at: i32| detector.clone().step(&[f64::from(at) * step], &rules, &mut scratch).log_likelihood.exp();
+    let density = |at: i32| detector.clone().step(&[f64::from(at) * step], &tuning, &mut scratch).log_likelihood.exp();
     let mass = (-2000..2000).map(density).sum::<f64>() * step;
     assert!((mass - 1.0).abs() < 1e-3, "{mass}");
 }

@@ -1,42 +1,32 @@
-//! The fixed detectors, behind the settings `model` and `states`.
+//! The fixed detector, behind the settings `model` and `states`.
 //!
 //! An HMM's forward filter, or a tagger, gives a belief in each state, and the likeliest state is announced. Unlike the
-//! adaptive detector, they group nothing and make no allowance for outliers.
+//! adaptive detector, it groups nothing and makes no allowance for outliers.
 
 mod filter;
 mod hindsight;
 mod refit;
+mod scratch;
+mod tuning;
 
 use serde::{Deserialize, Serialize};
 
-use self::filter::Filter;
-pub use self::hindsight::Hindsight;
+use self::filter::ForwardFilter;
+pub use self::hindsight::FixedHindsight;
 use self::refit::Refits;
+pub use self::scratch::FixedScratch;
+use self::tuning::{FITTED_ODDS, LOW_SENSITIVITY_ODDS};
 use super::explain::Profile;
 use super::ring::{RING_ROWS, Ring};
 use super::step::{RecentRegimes, Stay, Step, Switch};
 use crate::plan::{Sensitivity, Settings};
 use regimed_models::chain::likeliest;
-use regimed_models::model::{self, Expectation, Hmm, Model};
-
-/// Buffers that carry nothing from one row to the next.
-#[derive(Debug, Default)]
-pub struct Scratch {
-    model: model::Workspace,
-    /// The belief in each state after the row in hand.
-    pub beliefs: Vec<f64>,
-    /// The belief in each state before it.
-    predicted: Vec<f64>,
-    /// The probability of each history, and what that leads to.
-    histories: Vec<f64>,
-    next_histories: Vec<f64>,
-    rows: Vec<f64>,
-}
+use regimed_models::model::{Expectation, Hmm, Model};
 
 /// One key's place in a model. It holds a model of its own only once it has refitted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FixedDetector {
-    filter: Filter,
+    filter: ForwardFilter,
     refits: Refits,
     ring: Ring,
     /// The announced stays that cover the ring.
@@ -48,7 +38,7 @@ pub struct FixedDetector {
 impl FixedDetector {
     pub fn new(width: usize) -> Self {
         Self {
-            filter: Filter::default(),
+            filter: ForwardFilter::default(),
             refits: Refits::default(),
             ring: Ring::new(width),
             stays: Vec::new(),
@@ -79,7 +69,7 @@ impl FixedDetector {
         columns: &[String],
         row: &[f64],
         later: &[f64],
-        scratch: &mut Scratch,
+        scratch: &mut FixedScratch,
     ) -> Step {
         if settings.refits() && self.refits.run_if_due(settings, columns, self.ring.rows(), &mut scratch.model) {
             let hmm = self.refits.hmm(settings).expect("it has just been fitted");
@@ -130,12 +120,11 @@ impl FixedDetector {
     }
 }
 
-/// How many times likelier than the announced state another must be to be announced. A given model has its own
-/// transitions to say how sticky it is, while fitted ones rest on few rows.
+/// How many times likelier than the announced state another must be to be announced.
 fn odds(settings: &Settings) -> f64 {
     match (settings.options().sensitivity.unwrap_or_default(), settings.model()) {
-        (Sensitivity::Low, _) => 1000.0,
-        (Sensitivity::Normal, None) => 20.0,
+        (Sensitivity::Low, _) => LOW_SENSITIVITY_ODDS,
+        (Sensitivity::Normal, None) => FITTED_ODDS,
         _ => 1.0,
     }
 }

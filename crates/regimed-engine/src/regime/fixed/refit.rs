@@ -6,16 +6,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::tuning::{HIGH_SURPRISE, LONGEST_GAP, SHORTEST_GAP, SURPRISING_ROWS};
 use crate::plan::Settings;
-use crate::regime::ring::Rows;
+use crate::regime::ring::RowSlice;
 use regimed_models::model::{Hmm, Model, Workspace};
-
-/// The rows between refits double from the first number to the second.
-const SHORTEST_GAP: u64 = 8;
-const LONGEST_GAP: u64 = 128;
-/// Under `states`, so many rows in a row with this surprise bring the next refit forward.
-const ALARMING_ROWS: u32 = 4;
-const ALARMING: f64 = 3.0;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Refits {
@@ -23,7 +17,7 @@ pub struct Refits {
     version: u64,
     /// The number of rows at the last refit.
     last: u64,
-    alarming_rows: u32,
+    surprising_rows: u32,
 }
 
 /// It is stored as JSON, whose fields are those of a model file.
@@ -41,19 +35,19 @@ impl Refits {
     }
 
     pub fn note(&mut self, surprise: f64) {
-        self.alarming_rows = if surprise > ALARMING { self.alarming_rows.saturating_add(1) } else { 0 };
+        self.surprising_rows = if surprise > HIGH_SURPRISE { self.surprising_rows.saturating_add(1) } else { 0 };
     }
 
-    /// Refits on the recent `rows` if it is time to, and tells whether it did.
+    /// Refits on the recent `rows` if it is time to, and returns whether it did.
     pub fn run_if_due(
         &mut self,
         settings: &Settings,
         columns: &[String],
-        rows: Rows,
+        rows: RowSlice,
         workspace: &mut Workspace,
     ) -> bool {
         let gap = match settings.states() {
-            Some(_) if self.alarming_rows >= ALARMING_ROWS => SHORTEST_GAP,
+            Some(_) if self.surprising_rows >= SURPRISING_ROWS => SHORTEST_GAP,
             Some(_) => self.last.clamp(SHORTEST_GAP, LONGEST_GAP),
             None => LONGEST_GAP,
         };
@@ -64,13 +58,17 @@ impl Refits {
             Some(live) => improved(live, settings.states().unwrap_or(0), rows, workspace),
             None => Hmm::single_state(columns, rows.values),
         };
-        *self =
-            Self { own: OwnModel(Some(Box::new(hmm))), version: self.version + 1, last: rows.end(), alarming_rows: 0 };
+        *self = Self {
+            own: OwnModel(Some(Box::new(hmm))),
+            version: self.version + 1,
+            last: rows.end(),
+            surprising_rows: 0,
+        };
         true
     }
 }
 
-fn improved(live: &Hmm, most_states: usize, rows: Rows, workspace: &mut Workspace) -> Hmm {
+fn improved(live: &Hmm, most_states: usize, rows: RowSlice, workspace: &mut Workspace) -> Hmm {
     let adapted = |mut hmm: Hmm| {
         hmm.adapt(rows.values);
         hmm
@@ -78,10 +76,10 @@ fn improved(live: &Hmm, most_states: usize, rows: Rows, workspace: &mut Workspac
     let same = adapted(live.clone());
     let larger = (live.states() < most_states).then(|| live.with_another_state(rows.values, workspace));
     let Some(larger) = larger.flatten().map(adapted) else { return same };
-    // The price is asked again at every refit, so it is twice that of the Bayesian information criterion.
-    let price = (larger.parameters() - same.parameters()) as f64 * (rows.len() as f64).ln();
+    // The test is repeated at every refit, so its penalty is twice that of the Bayesian information criterion.
+    let penalty = (larger.parameters() - same.parameters()) as f64 * (rows.len() as f64).ln();
     let gain = larger.log_likelihood(rows.values, workspace) - same.log_likelihood(rows.values, workspace);
-    if gain > price { larger } else { same }
+    if gain > penalty { larger } else { same }
 }
 
 mod as_json {

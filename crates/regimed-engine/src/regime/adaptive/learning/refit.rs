@@ -1,36 +1,31 @@
 //! MAP Baum-Welch on recent rows, started from the live model, with each state's archive as its prior.
 
-use super::evidence::{Evidence, Sample};
-use super::hmm::{Hmm, State, Stays, transition_matrix};
 use super::replay::Replay;
-use crate::regime::ring::Rows;
+use crate::regime::adaptive::model::{
+    AdaptiveHmm, HiddenState, StayCounts, SufficientStatistics, WeightedRow, transition_matrix,
+};
+use crate::regime::adaptive::tuning::{ARCHIVE_ROWS, CLIP_NATS, LEAST_RESPONSIBILITY};
+use crate::regime::ring::RowSlice;
 use regimed_models::chain::{Chain, Grid, Transitions, Trellis, ln_all};
 use regimed_models::model::Em;
 
-/// No state scores more nats than this below the best on one row, so that a spike does not pick the widest.
-const CLIP_NATS: f64 = 7.0;
-/// An archive fades to so many rows, so that a state can follow a slow drift.
-const ARCHIVE_ROWS: f64 = 500.0;
-/// A smaller share of a row is not worth learning from.
-const LEAST_SHARE: f64 = 0.01;
-
-/// The share of a row that a state has, by whether it was there the row before.
+/// The smoothed probability that a row belongs to a state, by whether it was there the row before.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Share {
+pub struct Responsibility {
     pub stayed: f64,
     pub entered: f64,
 }
 
 #[derive(Debug, Default)]
-pub struct Scratch {
+pub struct RefitScratch {
     /// The states that have been seen in the rows. The others cost nothing.
     pub active: Vec<usize>,
     /// For each row, one for each active state.
-    pub shares: Vec<Share>,
+    pub responsibilities: Vec<Responsibility>,
     /// The likeliest state at each row.
     pub path: Vec<usize>,
-    /// For each state and column, the archive and the state's share of the rows together.
-    pub totals: Vec<Vec<Evidence>>,
+    /// For each state and column, the statistics of the archive and of the open rows together.
+    pub totals: Vec<Vec<SufficientStatistics>>,
     pub replay: Replay,
     pub numbers: Vec<f64>,
     pub stay: Grid,
@@ -39,14 +34,14 @@ pub struct Scratch {
     enter: Grid,
     /// For each active state and row, the log scores of staying and of entering.
     scores: Vec<[f64; 2]>,
-    samples: Vec<Sample>,
+    samples: Vec<WeightedRow>,
 }
 
 /// A model with the rows that it is being fitted to.
 pub struct Refit<'a> {
-    pub hmm: &'a mut Hmm,
-    pub rows: Rows<'a>,
-    pub scratch: &'a mut Scratch,
+    pub hmm: &'a mut AdaptiveHmm,
+    pub rows: RowSlice<'a>,
+    pub scratch: &'a mut RefitScratch,
 }
 
 impl Em for Refit<'_> {
@@ -72,7 +67,7 @@ impl Em for Refit<'_> {
 
 impl Refit<'_> {
     fn score(&mut self) {
-        let Scratch { active, replay, numbers, scores, stay, enter, .. } = &mut *self.scratch;
+        let RefitScratch { active, replay, numbers, scores, stay, enter, .. } = &mut *self.scratch;
         let length = self.rows.len();
         scores.clear();
         scores.resize(active.len() * length, [0.0; 2]);
@@ -103,7 +98,8 @@ impl Refit<'_> {
     }
 
     fn smooth(&mut self) -> f64 {
-        let Scratch { active, shares, path, numbers, stay, enter, transitions, trellis, .. } = &mut *self.scratch;
+        let RefitScratch { active, responsibilities, path, numbers, stay, enter, transitions, trellis, .. } =
+            &mut *self.scratch;
         numbers.clear();
         numbers.resize(active.len(), (active.len() as f64).recip());
         numbers.extend(transition_matrix(active.iter().map(|&state| self.hmm.states[state].stays)));
@@ -111,13 +107,13 @@ impl Refit<'_> {
         transitions.set_stay_or_enter(start, matrix);
         let log_likelihood = trellis.smooth(Chain::stay_or_enter(transitions, stay, enter), None);
 
-        shares.resize(self.rows.len() * active.len(), Share::default());
-        for (time, shares) in shares.chunks_exact_mut(active.len()).enumerate() {
+        responsibilities.resize(self.rows.len() * active.len(), Responsibility::default());
+        for (time, responsibilities) in responsibilities.chunks_exact_mut(active.len()).enumerate() {
             let all = trellis.posteriors().row(time);
             // The first row continues a stay that began before it.
             let stayed = if time == 0 { all } else { trellis.stayed().row(time) };
-            for ((share, all), &stayed) in shares.iter_mut().zip(all).zip(stayed) {
-                *share = Share { stayed, entered: (all - stayed).abs() };
+            for ((responsibility, all), &stayed) in responsibilities.iter_mut().zip(all).zip(stayed) {
+                *responsibility = Responsibility { stayed, entered: (all - stayed).abs() };
             }
             path.push(active[(1..all.len()).fold(0, |best, at| if all[at] > all[best] { at } else { best })]);
         }
@@ -126,53 +122,55 @@ impl Refit<'_> {
 
     /// Gives each row wholly to its state in the path, in place of an expectation.
     pub fn follow_path(&mut self) {
-        let Scratch { active, shares, path, .. } = &mut *self.scratch;
-        shares.clear();
-        shares.resize(path.len() * active.len(), Share::default());
-        for (time, shares) in shares.chunks_exact_mut(active.len()).enumerate() {
+        let RefitScratch { active, responsibilities, path, .. } = &mut *self.scratch;
+        responsibilities.clear();
+        responsibilities.resize(path.len() * active.len(), Responsibility::default());
+        for (time, responsibilities) in responsibilities.chunks_exact_mut(active.len()).enumerate() {
             let stayed = f64::from(path[time] == path[time.saturating_sub(1)]);
-            for (share, _) in shares.iter_mut().zip(&*active).filter(|(_, state)| **state == path[time]) {
-                *share = Share { stayed, entered: 1.0 - stayed };
+            for (responsibility, _) in
+                responsibilities.iter_mut().zip(&*active).filter(|(_, state)| **state == path[time])
+            {
+                *responsibility = Responsibility { stayed, entered: 1.0 - stayed };
             }
         }
     }
 
-    /// Solves each active state from its archive and its shares. The first `leaving` rows join the archives.
-    pub fn maximise_and_archive(&mut self, leaving: usize) {
-        let Scratch { active, shares, totals, samples, replay, .. } = &mut *self.scratch;
-        let Hmm { columns, states, .. } = &mut *self.hmm;
+    /// Solves each active state from its archive and its responsibilities. The first `archived` rows join the archives.
+    pub fn maximise_and_archive(&mut self, archived: usize) {
+        let RefitScratch { active, responsibilities, totals, samples, replay, .. } = &mut *self.scratch;
+        let AdaptiveHmm { columns, states, .. } = &mut *self.hmm;
         totals.clear();
         totals.extend(states.iter().map(|state| state.archive.clone()));
         for (at, &state) in active.iter().enumerate() {
-            let State { predictors, archive, stays, archived_stays, .. } = &mut states[state];
-            let share = |time: usize| shares[time * active.len() + at];
+            let HiddenState { predictors, archive, stays, archived_stays, .. } = &mut states[state];
+            let responsibility = |time: usize| responsibilities[time * active.len() + at];
             for (index, column) in columns.iter().enumerate() {
                 samples.clear();
-                let mut left = 0;
+                let mut archived_samples = 0;
                 predictors[index].lags =
                     replay.run(&predictors[index], (index, column), self.rows, |time, forecast, value| {
-                        if share(time).stayed > LEAST_SHARE {
-                            samples.push(Sample::new(
-                                share(time).stayed * forecast.weight(value),
+                        if responsibility(time).stayed > LEAST_RESPONSIBILITY {
+                            samples.push(WeightedRow::new(
+                                responsibility(time).stayed * forecast.weight(value),
                                 &forecast.inputs,
                                 value,
                             ));
-                            left += usize::from(time < leaving);
+                            archived_samples += usize::from(time < archived);
                         }
                     });
-                archive[index].add(&samples[..left]);
+                archive[index].add(&samples[..archived_samples]);
                 archive[index].limit(ARCHIVE_ROWS);
                 let total = &mut totals[state][index];
                 total.clone_from(&archive[index]);
-                total.add(&samples[left..]);
+                total.add(&samples[archived_samples..]);
                 total.solve(&mut predictors[index], column.floor());
             }
 
-            let count = |Share { stayed, entered }| Stays { rows: stayed + entered, entries: entered };
-            (0..leaving).for_each(|time| archived_stays.add(count(share(time))));
+            let count = |Responsibility { stayed, entered }| StayCounts { rows: stayed + entered, entries: entered };
+            (0..archived).for_each(|time| archived_stays.add(count(responsibility(time))));
             archived_stays.limit(ARCHIVE_ROWS);
             *stays = *archived_stays;
-            (leaving..self.rows.len()).for_each(|time| stays.add(count(share(time))));
+            (archived..self.rows.len()).for_each(|time| stays.add(count(responsibility(time))));
         }
     }
 

@@ -4,57 +4,55 @@ use serde::{Deserialize, Serialize};
 
 use super::candidates::Candidates;
 use super::column::Column;
-use super::evidence::Evidence;
-use super::partner::Moves;
+use super::membership::Membership;
+use super::partner::StepSigns;
 use super::predictor::{PARTNER, Predictor};
-use super::standing::Standing;
-use crate::regime::ring::Rows;
-
-/// The chance of leaving a state at any one row, until its stays have been counted.
-pub const LEAVE: f64 = 0.005;
+use super::statistics::SufficientStatistics;
+use crate::regime::adaptive::tuning::{MOST_LEAVE, PRIOR_LEAVE};
+use crate::regime::ring::RowSlice;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Hmm {
+pub struct AdaptiveHmm {
     pub columns: Vec<Column>,
     /// Oldest first.
-    pub states: Vec<State>,
+    pub states: Vec<HiddenState>,
     pub candidates: Candidates,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct State {
+pub struct HiddenState {
     /// One for each column.
     pub predictors: Vec<Predictor>,
     /// For each column, the rows that refits no longer read. They are why last month's state is still recognised.
-    pub archive: Vec<Evidence>,
-    pub archived_stays: Stays,
-    pub stays: Stays,
+    pub archive: Vec<SufficientStatistics>,
+    pub archived_stays: StayCounts,
+    pub stays: StayCounts,
     pub belief: f64,
     /// The likeliest start of this visit, and the part of `belief` that entered there.
     pub entered: u64,
     pub entered_belief: f64,
     /// The last row at which this state held any real belief.
     pub last_seen: u64,
-    pub standing: Standing,
+    pub membership: Membership,
 }
 
 /// Expected counts of the rows spent in a state and of the entries into it.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Stays {
+pub struct StayCounts {
     pub rows: f64,
     pub entries: f64,
 }
 
-impl Stays {
+impl StayCounts {
     /// The chance of leaving at any one row, under a sticky Dirichlet prior that is worth one stay.
     #[inline]
     pub fn leave(&self) -> f64 {
-        ((self.entries + 1.0) / (self.rows + LEAVE.recip())).min(0.5)
+        ((self.entries + 1.0) / (self.rows + PRIOR_LEAVE.recip())).min(MOST_LEAVE)
     }
 
     /// This state's weight as a destination.
     #[inline]
-    pub fn draw(&self) -> f64 {
+    pub fn entry_weight(&self) -> f64 {
         self.entries + 1.0
     }
 
@@ -70,19 +68,19 @@ impl Stays {
     }
 }
 
-impl State {
+impl HiddenState {
     /// A state that holds no belief yet.
     pub fn new(predictors: Vec<Predictor>, now: u64) -> Self {
         Self {
-            archive: predictors.iter().map(|predictor| Evidence::guess(predictor.noise)).collect(),
+            archive: predictors.iter().map(|predictor| SufficientStatistics::guess(predictor.noise)).collect(),
             predictors,
-            archived_stays: Stays::default(),
-            stays: Stays::default(),
+            archived_stays: StayCounts::default(),
+            stays: StayCounts::default(),
             belief: 0.0,
             entered: now,
             entered_belief: 0.0,
             last_seen: now,
-            standing: Standing::default(),
+            membership: Membership::default(),
         }
     }
 
@@ -101,12 +99,12 @@ impl State {
     }
 }
 
-impl Hmm {
-    /// One state, which is regime 0, and columns that are asleep.
+impl AdaptiveHmm {
+    /// One state, which is regime 0, and columns that are not scored yet.
     pub fn new(width: usize) -> Self {
-        let mut first = State::new(vec![Predictor::plain(0.0, 1.0); width], 0);
+        let mut first = HiddenState::new(vec![Predictor::plain(0.0, 1.0); width], 0);
         first.receive(1.0, 0);
-        first.standing.found(0);
+        first.membership.make_primary(0);
         Self { columns: (0..width).map(Column::new).collect(), states: vec![first], candidates: Candidates::default() }
     }
 
@@ -118,17 +116,17 @@ impl Hmm {
     }
 
     /// Adds a state, and returns its index.
-    pub fn add(&mut self, state: State) -> usize {
+    pub fn add(&mut self, state: HiddenState) -> usize {
         self.states.reserve_exact(1);
         self.states.push(state);
         self.states.len() - 1
     }
 
-    /// Removes a state, whose belief goes to `heir`.
-    pub fn remove(&mut self, state: usize, heir: usize) -> State {
-        let State { belief, entered, .. } = self.states[state];
-        self.states[heir].receive(belief, entered);
-        self.candidates.reparent(state, heir);
+    /// Removes a state, whose belief goes to `successor`.
+    pub fn remove(&mut self, state: usize, successor: usize) -> HiddenState {
+        let HiddenState { belief, entered, .. } = self.states[state];
+        self.states[successor].receive(belief, entered);
+        self.candidates.reparent(state, successor);
         self.states.remove(state)
     }
 
@@ -136,16 +134,16 @@ impl Hmm {
     pub fn reset_column(&mut self, column: usize, predictor: Predictor) {
         for state in &mut self.states {
             state.predictors[column] = predictor;
-            state.archive[column] = Evidence::guess(predictor.noise);
+            state.archive[column] = SufficientStatistics::guess(predictor.noise);
         }
         let leader = self.leader();
         self.states[leader].belief += self.candidates.clear();
     }
 
     /// Measures each column's range and chooses its partner again. `values` is scratch space.
-    pub fn survey_columns(&mut self, rows: Rows, values: &mut Vec<f64>) {
-        let moves = Moves::of(rows);
-        for (index, column) in self.columns.iter_mut().enumerate().filter(|(_, column)| column.is_awake()) {
+    pub fn measure_columns(&mut self, rows: RowSlice, values: &mut Vec<f64>) {
+        let moves = StepSigns::of(rows);
+        for (index, column) in self.columns.iter_mut().enumerate().filter(|(_, column)| column.is_scored()) {
             values.clear();
             values.extend(rows.column(index));
             column.measure_range(values);
@@ -161,16 +159,19 @@ impl Hmm {
 }
 
 /// The columns that are scored, with their indices.
-pub fn awake(columns: &[Column]) -> impl Iterator<Item = (usize, &Column)> {
-    columns.iter().enumerate().filter(|(_, column)| column.is_awake())
+pub fn scored_columns(columns: &[Column]) -> impl Iterator<Item = (usize, &Column)> {
+    columns.iter().enumerate().filter(|(_, column)| column.is_scored())
 }
 
 /// The transition matrix among states with these stays, its rows end to end.
-pub fn transition_matrix(stays: impl Iterator<Item = Stays> + Clone) -> impl Iterator<Item = f64> {
-    let draws: f64 = stays.clone().map(|stays| stays.draw()).sum();
+pub fn transition_matrix(stays: impl Iterator<Item = StayCounts> + Clone) -> impl Iterator<Item = f64> {
+    let total_weight: f64 = stays.clone().map(|stays| stays.entry_weight()).sum();
     stays.clone().enumerate().flat_map(move |(i, from)| {
-        let elsewhere = draws - from.draw();
+        let elsewhere = total_weight - from.entry_weight();
         let leave = if elsewhere > 0.0 { from.leave() } else { 0.0 };
-        stays.clone().enumerate().map(move |(j, to)| if i == j { 1.0 - leave } else { leave * to.draw() / elsewhere })
+        stays
+            .clone()
+            .enumerate()
+            .map(move |(j, to)| if i == j { 1.0 - leave } else { leave * to.entry_weight() / elsewhere })
     })
 }

@@ -4,17 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::column::Column;
 use super::predictor::Predictor;
+use crate::regime::adaptive::tuning::{MOST_CANDIDATE_AGE, UNWEIGHTED_ROWS};
 
-/// Until a candidate has so many rows it cannot tell a spike from its own spread, and learns from all alike.
-const TRUSTING_ROWS: f64 = 6.0;
-/// What has not been proved in so many rows is too faint for the filter, and is left to the refit's split.
-const OLDEST: u64 = 63;
-/// The most that there can be: one for each power of two of age, and a newcomer.
-pub const MOST_CANDIDATES: usize = OLDEST.ilog2() as usize + 2;
+/// The most that there can be: one for each power of two of age, and the newest.
+pub const MOST_CANDIDATES: usize = MOST_CANDIDATE_AGE.ilog2() as usize + 2;
 
 /// A candidate's view of one column.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Trial {
+pub struct CandidateColumn {
     pub predictor: Predictor,
     /// The chance that the column differs from the parent's at all. So a change in one column of many need not pay
     /// for learning the others again.
@@ -23,8 +20,8 @@ pub struct Trial {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Candidate {
-    pub trials: Vec<Trial>,
-    /// The state that led when this one began.
+    pub columns: Vec<CandidateColumn>,
+    /// The state that was the leader when this one began.
     pub parent: usize,
     pub belief: f64,
     pub entered: u64,
@@ -40,25 +37,25 @@ impl Candidate {
         floor: f64,
         value: f64,
         parent_density: f64,
-        handicap: f64,
+        penalty: f64,
     ) -> f64 {
-        let partner = column.partner.map_or(0.0, |partner| self.trials[partner].predictor.lags.innovation);
-        let Trial { predictor, changed } = &mut self.trials[index];
+        let partner = column.partner.map_or(0.0, |partner| self.columns[partner].predictor.lags.innovation);
+        let CandidateColumn { predictor, changed } = &mut self.columns[index];
         let forecast = predictor.forecast(partner, floor);
         let mut density = 1.0;
         if !value.is_nan() {
-            density = weigh(changed, handicap * forecast.density(value), parent_density);
-            let weight = if predictor.rows < TRUSTING_ROWS { forecast.trust } else { forecast.weight(value) };
+            density = mix_densities(changed, penalty * forecast.density(value), parent_density);
+            let weight = if predictor.rows < UNWEIGHTED_ROWS { forecast.reliability } else { forecast.weight(value) };
             predictor.learn(&forecast.inputs, value, weight);
         }
-        predictor.lags = predictor.advanced(&predictor.lags, &forecast, value, floor);
+        predictor.lags = predictor.next_lags(&predictor.lags, &forecast, value, floor);
         density
     }
 }
 
 /// The density of a value that has `own` if its column changed and `parent` if not. Updates the chance that it did.
 #[inline]
-pub fn weigh(changed: &mut f64, own: f64, parent: f64) -> f64 {
+pub fn mix_densities(changed: &mut f64, own: f64, parent: f64) -> f64 {
     if *changed == 1.0 {
         return own;
     }
@@ -87,14 +84,14 @@ impl Candidates {
     }
 
     /// Keeps the heaviest candidate for each power of two of age, and returns a dropped one for reuse. Keeping the
-    /// heaviest overall would throw each newcomer away before it has any evidence.
+    /// heaviest overall would throw each new one away before it has any evidence.
     #[inline]
-    pub fn thin(&mut self, now: u64, hopeless: f64) -> Option<Candidate> {
+    pub fn thin(&mut self, now: u64, least_belief: f64) -> Option<Candidate> {
         let class = |candidate: &Candidate| (now - candidate.entered + 1).ilog2();
         let mut dropped = None;
         for at in (0..self.0.len()).rev() {
             let candidate = &self.0[at];
-            if candidate.belief < hopeless || now - candidate.entered >= OLDEST {
+            if candidate.belief < least_belief || now - candidate.entered >= MOST_CANDIDATE_AGE {
                 dropped = Some(self.0.remove(at));
             } else if let Some(younger) = self.0.get(at + 1).filter(|younger| class(younger) == class(candidate)) {
                 dropped = Some(self.0.remove(at + usize::from(candidate.belief >= younger.belief)));
@@ -104,9 +101,9 @@ impl Candidates {
     }
 
     /// Follows the removal of `state` from the model.
-    pub fn reparent(&mut self, state: usize, heir: usize) {
+    pub fn reparent(&mut self, state: usize, successor: usize) {
         for candidate in &mut self.0 {
-            let parent = if candidate.parent == state { heir } else { candidate.parent };
+            let parent = if candidate.parent == state { successor } else { candidate.parent };
             candidate.parent = parent - usize::from(parent > state);
         }
     }

@@ -1,8 +1,7 @@
 //! Runs a state's predictors over stored rows, as the filter would have with the parameters that they have now.
 
-use super::column::Column;
-use super::predictor::{Forecast, Lags, Predictor};
-use crate::regime::ring::Rows;
+use crate::regime::adaptive::model::{Column, Forecast, Lags, Predictor};
+use crate::regime::ring::RowSlice;
 
 /// Each column's innovations, end to end. A column's partner comes before it, so its innovations are there in time.
 #[derive(Debug, Default)]
@@ -16,14 +15,14 @@ impl Replay {
         &mut self,
         predictor: &Predictor,
         (index, column): (usize, &Column),
-        rows: Rows,
+        rows: RowSlice,
         mut visit: impl FnMut(usize, &Forecast, f64),
     ) -> Lags {
         let length = rows.len();
         self.0.resize(rows.values.len().max(self.0.len()), 0.0);
         let (earlier, own) = self.0.split_at_mut(index * length);
         let own = &mut own[..length];
-        if !column.is_awake() {
+        if !column.is_scored() {
             own.fill(0.0);
             return predictor.lags;
         }
@@ -35,7 +34,7 @@ impl Replay {
             if time > 0 && !row[index].is_nan() {
                 visit(time, &forecast, row[index]);
             }
-            lags = predictor.advanced(&lags, &forecast, row[index], floor);
+            lags = predictor.next_lags(&lags, &forecast, row[index], floor);
             *innovation = lags.innovation;
         }
         lags

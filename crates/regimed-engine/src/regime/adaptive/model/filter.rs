@@ -3,19 +3,13 @@
 //! The hypotheses change at every row and no score is ever far below the best, so this step works on plain
 //! probabilities and does not go through `chain`.
 
-use super::candidates::{Trial, weigh};
-use super::hmm::{Hmm, LEAVE, awake};
+use super::candidates::{CandidateColumn, mix_densities};
+use super::hmm::{AdaptiveHmm, scored_columns};
 use super::predictor::Forecast;
-use super::{Strictness, student};
-
-/// The level of a newcomer is vague: its scale is so many times the variance of its parent.
-const VAGUENESS: f64 = 9.0;
-/// How many columns a new state is expected to change, beforehand.
-const CHANGED_COLUMNS: f64 = 0.75;
-/// A state learns from a row between refits only if it is so sure that the row is its own.
-const SURE: f64 = 0.9;
-/// A candidate that has fallen to this part of a newcomer's belief is dropped.
-const HOPELESS: f64 = 0.02;
+use super::student;
+use crate::regime::adaptive::tuning::{
+    CHANGED_COLUMNS, LEARNING_BELIEF, LEAST_CANDIDATE_BELIEF, NEW_LEVEL_VARIANCE, PRIOR_LEAVE, Thresholds,
+};
 
 #[derive(Clone, Copy, Debug)]
 struct Hypothesis {
@@ -27,20 +21,20 @@ struct Hypothesis {
 }
 
 #[derive(Debug, Default)]
-pub struct Scratch {
-    /// Staying in each state, entering each state, each candidate, and last a newcomer.
+pub struct FilterScratch {
+    /// Staying in each state, entering each state, each candidate, and last the candidate that begins at this row.
     hypotheses: Vec<Hypothesis>,
     /// For each column, one for each state.
     forecasts: Vec<Forecast>,
     /// Each state's density for staying, in the column in hand.
     densities: Vec<f64>,
-    /// For each column, the chance that the newcomer changes it.
+    /// For each column, the chance that the newest candidate changes it.
     changed: Vec<f64>,
 }
 
-/// How well the model foresaw a row.
+/// How well the model predicted a row.
 #[derive(Default)]
-pub struct Fit {
+pub struct RowFit {
     pub log_likelihood: f64,
     /// The leading state's worst error in any column, in squared spreads.
     pub worst_z2: f64,
@@ -50,31 +44,31 @@ pub struct Fit {
     pub novelty: f64,
 }
 
-impl Hmm {
+impl AdaptiveHmm {
     /// Takes the row with index `now`.
-    pub fn filter(&mut self, row: &[f64], now: u64, strictness: &Strictness, scratch: &mut Scratch) -> Fit {
-        let &Strictness { birth, clip, handicap, .. } = strictness;
+    pub fn filter(&mut self, row: &[f64], now: u64, thresholds: &Thresholds, scratch: &mut FilterScratch) -> RowFit {
+        let &Thresholds { birth, clip, penalty, .. } = thresholds;
         let leader = self.leader();
-        let mut fit = Fit { novelty: self.candidates.belief(), ..Fit::default() };
+        let mut fit = RowFit { novelty: self.candidates.belief(), ..RowFit::default() };
         self.set_priors(birth, &mut scratch.hypotheses);
-        let best_density = self.score(row, leader, handicap, &mut fit, scratch);
+        let best_density = self.score(row, leader, penalty, &mut fit, scratch);
 
         let hypotheses = &mut scratch.hypotheses;
-        let (mut total, mut evidence, mut clipped) = (0.0, 0.0, 0.0);
+        let (mut total, mut marginal, mut clipped) = (0.0, 0.0, 0.0);
         for Hypothesis { prior, score, factor } in hypotheses.iter_mut() {
             total += *prior;
-            evidence += *prior * *score;
+            marginal += *prior * *score;
             *factor = score.max(clip);
             clipped += *prior * *factor;
         }
-        fit.log_likelihood += (best_density * evidence / total).ln();
+        fit.log_likelihood += (best_density * marginal / total).ln();
         let scale = clipped.recip();
         for Hypothesis { score, factor, .. } in hypotheses.iter_mut() {
             (*score, *factor) = (*score * scale, *factor * scale);
         }
 
         self.update_states(row, now, scratch);
-        self.update_candidates(row, now, leader, HOPELESS * birth, scratch);
+        self.update_candidates(row, now, leader, LEAST_CANDIDATE_BELIEF * birth, scratch);
         fit
     }
 
@@ -85,37 +79,44 @@ impl Hmm {
         hypotheses.resize(2 * known, fresh(0.0));
         let (stay, enter) = hypotheses.split_at_mut(known);
 
-        // What leaves a state is shared among the others by their draw. `flow` is per unit of draw.
-        let draws: f64 = self.states.iter().map(|state| state.stays.draw()).sum();
-        let mut flow = LEAVE * self.candidates.belief() / draws;
+        // What leaves a state is shared among the others by their entry weights. `flow` is per unit of weight.
+        let total_weight: f64 = self.states.iter().map(|state| state.stays.entry_weight()).sum();
+        let mut flow = PRIOR_LEAVE * self.candidates.belief() / total_weight;
         for ((state, stay), enter) in self.states.iter().zip(stay).zip(&mut *enter) {
             stay.prior = state.belief;
             if known > 1 {
                 let leaving = state.belief * state.stays.leave();
                 stay.prior -= leaving;
-                enter.prior = leaving / (draws - state.stays.draw());
+                enter.prior = leaving / (total_weight - state.stays.entry_weight());
                 flow += enter.prior;
             }
         }
         for (state, enter) in self.states.iter().zip(enter) {
-            enter.prior = (flow - enter.prior) * state.stays.draw();
+            enter.prior = (flow - enter.prior) * state.stays.entry_weight();
         }
-        hypotheses.extend(self.candidates.0.iter().map(|candidate| fresh((1.0 - LEAVE) * candidate.belief)));
+        hypotheses.extend(self.candidates.0.iter().map(|candidate| fresh((1.0 - PRIOR_LEAVE) * candidate.belief)));
         hypotheses.push(fresh(birth));
     }
 
     /// Scores every hypothesis and moves all lags on. Returns the part of the best density that is not yet in `fit`.
-    fn score(&mut self, row: &[f64], leader: usize, handicap: f64, fit: &mut Fit, scratch: &mut Scratch) -> f64 {
-        let Scratch { hypotheses, forecasts, densities, changed } = scratch;
+    fn score(
+        &mut self,
+        row: &[f64],
+        leader: usize,
+        penalty: f64,
+        fit: &mut RowFit,
+        scratch: &mut FilterScratch,
+    ) -> f64 {
+        let FilterScratch { hypotheses, forecasts, densities, changed } = scratch;
         let known = self.states.len();
-        let width = awake(&self.columns).count();
+        let width = scored_columns(&self.columns).count();
         forecasts.resize(known * row.len(), Forecast::default());
         densities.resize(known, 0.0);
         changed.clear();
         changed.resize(row.len(), if width > 1 { CHANGED_COLUMNS / width as f64 } else { 1.0 });
 
         let mut best_density = 1.0;
-        for (index, column) in awake(&self.columns) {
+        for (index, column) in scored_columns(&self.columns) {
             let (value, floor) = (row[index], column.floor());
             let forecasts = &mut forecasts[index * known..][..known];
             for (at, state) in self.states.iter_mut().enumerate() {
@@ -127,20 +128,20 @@ impl Hmm {
                     hypotheses[at].score *= densities[at];
                     hypotheses[known + at].score *= predictor.entry(floor).density(value);
                 }
-                predictor.lags = predictor.advanced(&predictor.lags, &forecast, value, floor);
+                predictor.lags = predictor.next_lags(&predictor.lags, &forecast, value, floor);
                 forecasts[at] = forecast;
             }
-            let (newcomer, rest) = hypotheses.split_last_mut().expect("the newcomer is always there");
+            let (newest, rest) = hypotheses.split_last_mut().expect("the newest candidate is always there");
             for (candidate, hypothesis) in self.candidates.0.iter_mut().zip(&mut rest[2 * known..]) {
                 hypothesis.score *=
-                    candidate.observe(index, column, floor, value, densities[candidate.parent], handicap);
+                    candidate.observe(index, column, floor, value, densities[candidate.parent], penalty);
             }
             if value.is_nan() {
                 continue;
             }
             let parent = &self.states[leader].predictors[index];
-            let vague = student::vague_density(value - parent.mean, VAGUENESS * (parent.variance + floor));
-            newcomer.score *= weigh(&mut changed[index], vague, densities[leader]);
+            let vague = student::vague_density(value - parent.mean, NEW_LEVEL_VARIANCE * (parent.variance + floor));
+            newest.score *= mix_densities(&mut changed[index], vague, densities[leader]);
 
             best_density *= rescale(hypotheses);
             if !(1e-50..1e50).contains(&best_density) {
@@ -152,7 +153,7 @@ impl Hmm {
         best_density
     }
 
-    fn update_states(&mut self, row: &[f64], now: u64, Scratch { hypotheses, forecasts, .. }: &Scratch) {
+    fn update_states(&mut self, row: &[f64], now: u64, FilterScratch { hypotheses, forecasts, .. }: &FilterScratch) {
         let known = self.states.len();
         for (at, state) in self.states.iter_mut().enumerate() {
             let (stay, enter) = (hypotheses[at], hypotheses[known + at]);
@@ -161,11 +162,11 @@ impl Hmm {
             state.entered_belief *= stay.factor;
             // Unclipped, or a visit could be dated from a row that is plainly not the state's.
             state.consider_start(now, enter.prior * enter.score);
-            if state.belief > 1.0 - SURE {
+            if state.belief > 1.0 - LEARNING_BELIEF {
                 state.last_seen = now;
             }
-            if stayed > SURE {
-                for (index, _) in awake(&self.columns).filter(|&(index, _)| !row[index].is_nan()) {
+            if stayed > LEARNING_BELIEF {
+                for (index, _) in scored_columns(&self.columns).filter(|&(index, _)| !row[index].is_nan()) {
                     let forecast = &forecasts[index * known + at];
                     state.predictors[index].learn(&forecast.inputs, row[index], stayed * forecast.weight(row[index]));
                 }
@@ -173,24 +174,24 @@ impl Hmm {
         }
     }
 
-    fn update_candidates(&mut self, row: &[f64], now: u64, leader: usize, hopeless: f64, scratch: &Scratch) {
+    fn update_candidates(&mut self, row: &[f64], now: u64, leader: usize, least_belief: f64, scratch: &FilterScratch) {
         let mut beliefs = scratch.hypotheses[2 * self.states.len()..].iter().map(|own| own.prior * own.factor);
         self.candidates.0.iter_mut().zip(&mut beliefs).for_each(|(candidate, belief)| candidate.belief = belief);
 
-        let mut newcomer = self.candidates.thin(now, hopeless).unwrap_or_default();
-        (newcomer.parent, newcomer.entered, newcomer.belief) = (leader, now, beliefs.sum());
-        newcomer.trials.clear();
-        newcomer.trials.reserve_exact(row.len());
+        let mut newest = self.candidates.thin(now, least_belief).unwrap_or_default();
+        (newest.parent, newest.entered, newest.belief) = (leader, now, beliefs.sum());
+        newest.columns.clear();
+        newest.columns.reserve_exact(row.len());
         for (index, (parent, column)) in self.states[leader].predictors.iter().zip(&self.columns).enumerate() {
             let value = if row[index].is_nan() { parent.mean } else { row[index] };
-            let predictor = parent.offspring(value, column.floor());
-            newcomer.trials.push(Trial { predictor, changed: scratch.changed[index] });
+            let predictor = parent.shifted_to(value, column.floor());
+            newest.columns.push(CandidateColumn { predictor, changed: scratch.changed[index] });
         }
-        self.candidates.0.push(newcomer);
+        self.candidates.0.push(newest);
     }
 }
 
-/// Divides all scores by the best, which it returns. None reaches 0, so that another column can still speak for it.
+/// Divides all scores by the best, which it returns. None reaches 0, so that another column can still raise it.
 #[inline]
 fn rescale(hypotheses: &mut [Hypothesis]) -> f64 {
     let best = hypotheses.iter().fold(1e-250, |best, own| if own.score > best { own.score } else { best });

@@ -1,10 +1,11 @@
-//! The rows that one state has seen of one column, as the moments from which a refit solves its predictor.
+//! The sufficient statistics of one state in one column: the weighted moments from which a refit solves its predictor.
 
 use std::array::from_fn;
 
 use serde::{Deserialize, Serialize};
 
-use super::predictor::{GUESS_ROWS, INPUTS, Inputs, LAST, PARTNER, Predictor, Symmetric, dot, prior_uncertainty};
+use super::predictor::{INPUTS, Inputs, LAST, PARTNER, Predictor, Symmetric, dot, prior_uncertainty};
+use crate::regime::adaptive::tuning::GUESS_ROWS;
 use regimed_models::model::{Covariance, Moments};
 
 /// The inputs, then the value.
@@ -15,9 +16,9 @@ const LEAST_RIDGE: f64 = 1e-9;
 
 /// A weight and a row.
 #[derive(Clone, Copy, Debug)]
-pub struct Sample(f64, [f64; SIZE]);
+pub struct WeightedRow(f64, [f64; SIZE]);
 
-impl Sample {
+impl WeightedRow {
     #[inline]
     pub fn new(weight: f64, &[last, difference, slow, partner]: &Inputs, value: f64) -> Self {
         Self(weight + f64::MIN_POSITIVE, [last, difference, slow, partner, value])
@@ -25,9 +26,9 @@ impl Sample {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Evidence(Moments);
+pub struct SufficientStatistics(Moments);
 
-impl Evidence {
+impl SufficientStatistics {
     /// No rows, only a guess at the noise.
     pub fn guess(noise: f64) -> Self {
         Self::of(0.0, [0.0; SIZE], |i, j| if (i, j) == (VALUE, VALUE) { GUESS_ROWS * noise } else { 0.0 })
@@ -45,16 +46,16 @@ impl Evidence {
     }
 
     /// Adds a batch of rows. Two passes of fixed size are several times faster than adding one row at a time.
-    pub fn add(&mut self, samples: &[Sample]) {
-        let Some(&Sample(_, origin)) = samples.first() else { return };
+    pub fn add(&mut self, samples: &[WeightedRow]) {
+        let Some(&WeightedRow(_, origin)) = samples.first() else { return };
         let (mut rows, mut sums) = (0.0, [0.0; SIZE]);
-        for Sample(weight, row) in samples {
+        for WeightedRow(weight, row) in samples {
             rows += weight;
             sums = from_fn(|i| sums[i] + weight * (row[i] - origin[i]));
         }
         let mean: [f64; SIZE] = from_fn(|i| origin[i] + sums[i] / rows);
         let mut scatter = [0.0; SIZE * (SIZE + 1) / 2];
-        for Sample(weight, row) in samples {
+        for WeightedRow(weight, row) in samples {
             let gaps: [f64; SIZE] = from_fn(|i| row[i] - mean[i]);
             let mut entry = 0;
             for i in 0..SIZE {

@@ -1,6 +1,5 @@
 //! How one hidden state predicts one column: a Student-t whose centre is linear in the column's recent past.
 //!
-//! That one form covers levels, wander, trends, vibration and correlation, so none of them is mistaken for a change.
 //! Every method takes the column's `floor`, a variance below which differences mean nothing.
 
 use std::array::from_fn;
@@ -8,6 +7,9 @@ use std::array::from_fn;
 use serde::{Deserialize, Serialize};
 
 use super::student;
+use crate::regime::adaptive::tuning::{
+    COEFFICIENT_SPREAD, GUESS_ROWS, MATURE_ROWS, MOST_INNOVATION, MOST_LEVERAGE, OUTLIER_Z2, SLOW_ROWS,
+};
 
 pub const INPUTS: usize = 4;
 /// The last value, the last difference, a slow average, and the partner column's innovation.
@@ -17,21 +19,6 @@ pub const DIFFERENCE: usize = 1;
 pub const SLOW: usize = 2;
 pub const PARTNER: usize = 3;
 
-/// The prior spread of each coefficient. The slow average's is tight, or it would explain a faint step away.
-/// The partner's is in spreads of the noise, since its innovation has no unit.
-const COEFFICIENT_SPREAD: Inputs = [0.8, 0.25, 0.2, 0.7];
-/// How many rows the first guess at a spread is worth.
-pub const GUESS_ROWS: f64 = 1.5;
-/// How many rows the slow average covers.
-const SLOW_ROWS: f64 = 8.0;
-/// A value so many squared spreads from both the forecast and the state's mean belongs to another state.
-const FOREIGN: f64 = 10.0;
-/// A partner's jump predicts no more than one of so many spreads.
-const MOST_INNOVATION: f64 = 5.0;
-/// After so many rows the parameters are as good as known.
-const MATURE_ROWS: f64 = 200.0;
-/// Lags far from any seen before widen a forecast at most so many times.
-const MOST_LEVERAGE: f64 = 10.0;
 /// Lags further out than this leave the coefficients alone, because the update would cancel to rounding error.
 const STABLE_LEVERAGE: f64 = 1e6;
 
@@ -51,14 +38,14 @@ pub struct Lags {
     /// The gain of `slow`, which starts as a plain mean.
     gain: f64,
     /// The variance of `last` where it is a forecast and not a reading.
-    doubt: f64,
+    imputed_variance: f64,
     /// The part of `last` that the column's own past did not predict, in spreads.
     pub innovation: f64,
 }
 
 impl Lags {
     pub fn starting_at(value: f64) -> Self {
-        Self { last: value, difference: 0.0, slow: value, gain: 0.5, doubt: 0.0, innovation: 0.0 }
+        Self { last: value, difference: 0.0, slow: value, gain: 0.5, imputed_variance: 0.0, innovation: 0.0 }
     }
 }
 
@@ -69,7 +56,7 @@ pub struct Forecast {
     pub mean: f64,
     variance: f64,
     /// How far the inputs are readings and not forecasts, from 0 to 1.
-    pub trust: f64,
+    pub reliability: f64,
 }
 
 impl Forecast {
@@ -83,10 +70,10 @@ impl Forecast {
         student::density(value - self.mean, self.variance.recip())
     }
 
-    /// How much a value may teach: a spike counts for little.
+    /// The weight of a value in learning: a spike counts for little.
     #[inline(always)]
     pub fn weight(&self, value: f64) -> f64 {
-        self.trust * student::weight(self.z2(value))
+        self.reliability * student::weight(self.z2(value))
     }
 }
 
@@ -158,9 +145,9 @@ impl Predictor {
         }
     }
 
-    /// A newcomer at `value` that borrows this one's spread, drift and coefficients.
+    /// A new candidate's predictor at `value`, which borrows this one's spread, drift and coefficients.
     #[inline(always)]
-    pub fn offspring(&self, value: f64, floor: f64) -> Self {
+    pub fn shifted_to(&self, value: f64, floor: f64) -> Self {
         let (centre, shift) = (&self.centre, value - self.mean);
         let slow = value + (centre[SLOW] - centre[LAST]);
         Self {
@@ -183,16 +170,17 @@ impl Predictor {
     pub fn point_forecast(&self, lags: &Lags, partner: f64, floor: f64) -> Forecast {
         let inputs = [lags.last, lags.difference, lags.slow, partner];
         let mean = self.mean + dot(&self.coefficients, &self.offsets(&inputs));
-        let mut forecast = Forecast { inputs, mean, variance: self.noise + floor, trust: 1.0 };
-        if lags.doubt > 0.0 {
-            let carried = (self.coefficients[LAST] + self.coefficients[DIFFERENCE]).powi(2).min(1.0) * lags.doubt;
-            forecast.trust = forecast.variance / (forecast.variance + carried);
+        let mut forecast = Forecast { inputs, mean, variance: self.noise + floor, reliability: 1.0 };
+        if lags.imputed_variance > 0.0 {
+            let carried =
+                (self.coefficients[LAST] + self.coefficients[DIFFERENCE]).powi(2).min(1.0) * lags.imputed_variance;
+            forecast.reliability = forecast.variance / (forecast.variance + carried);
             forecast.variance += carried;
         }
         forecast
     }
 
-    /// The forecast, widened by what is not yet known about the parameters, so that a young state is honestly vague.
+    /// The forecast, widened by what is not yet known about the parameters.
     #[inline(always)]
     pub fn forecast(&self, partner: f64, floor: f64) -> Forecast {
         let mut forecast = self.point_forecast(&self.lags, partner, floor);
@@ -214,12 +202,13 @@ impl Predictor {
     /// `lags` one row on. A value that is missing, or that jumped right out of this state's range, is replaced by its
     /// forecast: otherwise a state with strong lags would follow the series anywhere.
     #[inline(always)]
-    pub fn advanced(&self, lags: &Lags, forecast: &Forecast, value: f64, floor: f64) -> Lags {
-        let jumped = (value - forecast.mean).powi(2) > FOREIGN * forecast.variance;
-        let (value, doubt) = if value.is_nan() || (jumped && self.is_out_of_range(value, floor)) {
+    pub fn next_lags(&self, lags: &Lags, forecast: &Forecast, value: f64, floor: f64) -> Lags {
+        let jumped = (value - forecast.mean).powi(2) > OUTLIER_Z2 * forecast.variance;
+        let (value, imputed_variance) = if value.is_nan() || (jumped && self.is_out_of_range(value, floor)) {
             // Bounded, so that coefficients which are wrong for now cannot run away.
-            let reach = FOREIGN * (self.variance + floor);
-            let guess = if (forecast.mean - self.mean).powi(2) < FOREIGN * reach { forecast.mean } else { self.mean };
+            let reach = OUTLIER_Z2 * (self.variance + floor);
+            let guess =
+                if (forecast.mean - self.mean).powi(2) < OUTLIER_Z2 * reach { forecast.mean } else { self.mean };
             (guess, forecast.variance.min(self.variance + floor))
         } else {
             (value, 0.0)
@@ -227,12 +216,13 @@ impl Predictor {
         let shared = self.coefficients[PARTNER];
         let innovation =
             (value - forecast.mean + shared * forecast.inputs[PARTNER]) / (forecast.variance + shared * shared).sqrt();
+        // The gain falls as 1/n until it reaches 1/`SLOW_ROWS`, give or take rounding.
         Lags {
             last: value,
             difference: value - lags.last,
             slow: lags.slow + lags.gain * (value - lags.slow),
             gain: if lags.gain * SLOW_ROWS > 1.01 { lags.gain / (1.0 + lags.gain) } else { lags.gain },
-            doubt,
+            imputed_variance,
             innovation: innovation.clamp(-MOST_INNOVATION, MOST_INNOVATION),
         }
     }
@@ -270,6 +260,6 @@ impl Predictor {
 
     #[inline(always)]
     fn is_out_of_range(&self, value: f64, floor: f64) -> bool {
-        (value - self.mean).powi(2) > FOREIGN * (self.variance + floor)
+        (value - self.mean).powi(2) > OUTLIER_Z2 * (self.variance + floor)
     }
 }

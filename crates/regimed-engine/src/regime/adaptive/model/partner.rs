@@ -1,23 +1,24 @@
 //! Which other column a column moves with.
 
-use crate::regime::ring::Rows;
+use crate::regime::adaptive::tuning::PARTNER_MARGIN;
+use crate::regime::ring::RowSlice;
 
 const STEPS_A_WORD: usize = u64::BITS as usize;
 
 /// 1 if two columns moved the same way from one row to the next, -1 if they moved apart, and otherwise 0.
 #[inline]
 pub fn agreement(before: &[f64], row: &[f64], a: usize, b: usize) -> f64 {
-    f64::from(Steps::of(before[a], row[a]).agreement(Steps::of(before[b], row[b])))
+    f64::from(StepBits::of(before[a], row[a]).agreement(StepBits::of(before[b], row[b])))
 }
 
 /// A bit for each step of a column in which it rose, and one for each in which it fell.
 #[derive(Clone, Copy, Default)]
-struct Steps {
+struct StepBits {
     rose: u64,
     fell: u64,
 }
 
-impl Steps {
+impl StepBits {
     #[inline]
     fn of(before: f64, after: f64) -> Self {
         Self { rose: u64::from(after > before), fell: u64::from(after < before) }
@@ -32,27 +33,27 @@ impl Steps {
 }
 
 /// How each column moved through some rows. Every pair of columns is compared, so it is held in bits.
-pub struct Moves {
+pub struct StepSigns {
     /// So many `words` for each column.
-    steps: Vec<Steps>,
+    steps: Vec<StepBits>,
     words: usize,
     /// The lead that chance can give.
     margin: f64,
 }
 
-impl Moves {
-    pub fn of(rows: Rows) -> Self {
+impl StepSigns {
+    pub fn of(rows: RowSlice) -> Self {
         let words = if rows.width > 1 { rows.len().div_ceil(STEPS_A_WORD) } else { 0 };
-        let mut steps = vec![Steps::default(); words * rows.width];
+        let mut steps = vec![StepBits::default(); words * rows.width];
         for (step, (before, row)) in rows.iter().zip(rows.iter().skip(1)).take(words * STEPS_A_WORD).enumerate() {
             let (word, bit) = (step / STEPS_A_WORD, step % STEPS_A_WORD);
             for (column, (&before, &after)) in steps.chunks_exact_mut(words).zip(before.iter().zip(row)) {
-                let Steps { rose, fell } = Steps::of(before, after);
+                let StepBits { rose, fell } = StepBits::of(before, after);
                 column[word].rose |= rose << bit;
                 column[word].fell |= fell << bit;
             }
         }
-        Self { steps, words, margin: 3.0 * (rows.len() as f64).sqrt() }
+        Self { steps, words, margin: PARTNER_MARGIN * (rows.len() as f64).sqrt() }
     }
 
     /// The earlier column whose moves agree best with those of `column`. `current` stays unless it is clearly beaten.

@@ -1,28 +1,16 @@
 //! Whether the latest rows look different, judged from the rows alone.
 //!
-//! No model fits real data exactly, so the filter's odds are too bold on skewed, bursty or wandering series. The
-//! series' own past is the honest measure: a run stands out only if it lies well beyond every earlier stretch as long.
+//! No model fits real data exactly, so the filter's odds are too confident on skewed, bursty or wandering series. The
+//! series' own past is a safer measure: a run stands out only if it lies well beyond every earlier stretch as long.
 
-use super::column::{Column, median};
-use super::hmm::awake;
-use super::partner::agreement;
-use crate::regime::ring::Rows;
-
-/// A stretch is at most this part of the past, so that there are several to compare with.
-const LEAST_STRETCHES: usize = 3;
-/// Beyond so many rows a longer run proves no more: slow drift would otherwise pass in the end.
-const LONGEST_STRETCH: usize = 64;
-/// One row counts as at most so many times as far out as the run, so that a spike does not hide a later step.
-const SPIKE: f64 = 1.5;
-/// How much an excursion the other way counts.
-const OPPOSITE: f64 = 0.5;
-/// A step is measured between so many rows on each side, which are too few for a cycle to move far.
-const STEP_ROWS: usize = 4;
-/// A shorter past has not shown what steps it takes.
-const LEAST_STEPS: usize = 64;
+use crate::regime::adaptive::model::{Column, agreement, median, scored_columns};
+use crate::regime::adaptive::tuning::{
+    LEAST_STEP_PAST, LEAST_STRETCHES, LONGEST_STRETCH, OPPOSITE_WEIGHT, RUN_TRIM_DIVISOR, SPIKE_CLIP, STEP_ROWS,
+};
+use crate::regime::ring::RowSlice;
 
 #[derive(Clone, Copy)]
-enum Aspect {
+enum TestStatistic {
     Level,
     /// The size of the steps from row to row, which shows spread and rhythm.
     Roughness,
@@ -30,8 +18,8 @@ enum Aspect {
     Agreement(usize),
 }
 
-impl Aspect {
-    fn measure(self, rows: Rows, column: usize, values: &mut Vec<f64>) {
+impl TestStatistic {
+    fn measure(self, rows: RowSlice, column: usize, values: &mut Vec<f64>) {
         let steps = rows.iter().zip(rows.iter().skip(1));
         match self {
             Self::Level => values.extend(rows.column(column)),
@@ -44,21 +32,23 @@ impl Aspect {
     }
 }
 
-/// Whether, in some aspect of some column, `run` lies `times` as far from the usual as any stretch of `past`.
-pub fn stands_out(past: Rows, run: Rows, columns: &[Column], times: f64, values: &mut Vec<f64>) -> bool {
-    awake(columns).any(|(index, column)| {
-        let aspects = [Aspect::Level, Aspect::Roughness].into_iter().chain(column.partner.map(Aspect::Agreement));
-        aspects.into_iter().any(|aspect| {
+/// Whether, in some statistic of some column, `run` lies `times` as far from the usual as any stretch of `past`.
+pub fn stands_out(past: RowSlice, run: RowSlice, columns: &[Column], times: f64, values: &mut Vec<f64>) -> bool {
+    scored_columns(columns).any(|(index, column)| {
+        let statistics = [TestStatistic::Level, TestStatistic::Roughness]
+            .into_iter()
+            .chain(column.partner.map(TestStatistic::Agreement));
+        statistics.into_iter().any(|statistic| {
             values.clear();
-            aspect.measure(past, index, values);
+            statistic.measure(past, index, values);
             let split = values.len();
-            aspect.measure(run, index, values);
+            statistic.measure(run, index, values);
             let run_length = values.len() - split;
             if split < 2 || run_length < 2 {
                 return false;
             }
-            let (usual, latest) = centres(aspect, values, split);
-            let least = if let Aspect::Level = aspect { column.visible() } else { 0.0 };
+            let (usual, latest) = centres(statistic, values, split);
+            let least = if let TestStatistic::Level = statistic { column.visible() } else { 0.0 };
             (latest - usual).abs() > least && times * reach(&mut values[..split], usual, latest, run_length) < 1.0
         })
     })
@@ -66,9 +56,16 @@ pub fn stands_out(past: Rows, run: Rows, columns: &[Column], times: f64, values:
 
 /// Whether some column steps `times` as far at the row `since` as anywhere in `past`. That shows an outage in a daily
 /// cycle, whose level is no lower than any night's.
-pub fn steps_out(past: Rows, rows: Rows, since: u64, columns: &[Column], times: f64, values: &mut Vec<f64>) -> bool {
+pub fn steps_out(
+    past: RowSlice,
+    rows: RowSlice,
+    since: u64,
+    columns: &[Column],
+    times: f64,
+    values: &mut Vec<f64>,
+) -> bool {
     let sides = [since.saturating_sub(STEP_ROWS as u64), since].map(|at| rows.between(at, at + STEP_ROWS as u64));
-    awake(columns).any(|(index, column)| {
+    scored_columns(columns).any(|(index, column)| {
         let [before, after] = sides.map(|side| {
             values.clear();
             values.extend(side.column(index));
@@ -81,7 +78,7 @@ pub fn steps_out(past: Rows, rows: Rows, since: u64, columns: &[Column], times: 
         values.clear();
         values.extend(past.column(index));
         let step = |both: &[f64]| (mean(&both[STEP_ROWS..]) - mean(&both[..STEP_ROWS])).abs();
-        values.len() >= LEAST_STEPS && values.windows(2 * STEP_ROWS).all(|both| step(both) < bar)
+        values.len() >= LEAST_STEP_PAST && values.windows(2 * STEP_ROWS).all(|both| step(both) < bar)
     })
 }
 
@@ -90,11 +87,11 @@ fn mean(values: &[f64]) -> f64 {
 }
 
 /// The centres of the values before `split`, which keep their order, and of those after.
-fn centres(aspect: Aspect, values: &mut Vec<f64>, split: usize) -> (f64, f64) {
-    let Aspect::Level = aspect else { return (mean(&values[..split]), mean(&values[split..])) };
+fn centres(statistic: TestStatistic, values: &mut Vec<f64>, split: usize) -> (f64, f64) {
+    let TestStatistic::Level = statistic else { return (mean(&values[..split]), mean(&values[split..])) };
     let run = &mut values[split..];
     run.sort_unstable_by(f64::total_cmp);
-    let latest = mean(&run[run.len() / 4..run.len() - run.len() / 4]);
+    let latest = mean(&run[run.len() / RUN_TRIM_DIVISOR..run.len() - run.len() / RUN_TRIM_DIVISOR]);
     values.truncate(split);
     values.extend_from_within(..);
     (median(&mut values[split..]), latest)
@@ -103,13 +100,13 @@ fn centres(aspect: Aspect, values: &mut Vec<f64>, split: usize) -> (f64, f64) {
 /// How far the mean of any stretch of `past` went, where 0 is `usual` and 1 is `latest`.
 fn reach(past: &mut [f64], usual: f64, latest: f64, run_length: usize) -> f64 {
     let scale = (latest - usual).recip();
-    past.iter_mut().for_each(|value| *value = ((*value - usual) * scale).clamp(-SPIKE, SPIKE));
+    past.iter_mut().for_each(|value| *value = ((*value - usual) * scale).clamp(-SPIKE_CLIP, SPIKE_CLIP));
     let width = run_length.min(past.len() / LEAST_STRETCHES).clamp(1, LONGEST_STRETCH);
     let mut sum: f64 = past[..width].iter().sum();
-    let mut furthest = sum.max(-OPPOSITE * sum);
+    let mut furthest = sum.max(-OPPOSITE_WEIGHT * sum);
     for (left, joined) in past.iter().zip(&past[width..]) {
         sum += joined - left;
-        furthest = furthest.max(sum.max(-OPPOSITE * sum));
+        furthest = furthest.max(sum.max(-OPPOSITE_WEIGHT * sum));
     }
     furthest / width as f64
 }
