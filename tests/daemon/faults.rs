@@ -1,6 +1,5 @@
 //! Seeded faults, after which the output must be that of an undisturbed run, byte for byte, but for repeats.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use rand::rngs::SmallRng;
@@ -9,8 +8,8 @@ use rand::{RngExt, SeedableRng};
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use rustix::process::Signal;
 
-use crate::harness::{Broker, Daemon, Rows, Tap, eventually, eventually_equals};
-use crate::{kafka, merge};
+use crate::harness::{Broker, Client, Daemon, Rows, Tap, eventually, eventually_equals};
+use crate::{kafka, local, merge};
 
 const ROWS: Rows = Rows { hosts: 6 };
 const PARTITIONS: usize = 4;
@@ -26,28 +25,35 @@ enum Fault {
     ReloadThenKill,
 }
 
+/// These time out members that live on, which the mock is safe for only under the newer protocol: see
+/// [`Client::table`].
+const TIMEOUTS: [Fault; 2] = [Fault::PausePastTheSession, Fault::BrokerDown];
+const OTHER_FAULTS: [Fault; 4] = [Fault::Kill, Fault::JoinOrLeave, Fault::RefusedDelivery, Fault::ReloadThenKill];
+
 #[test]
 fn each_kind_of_fault_once() {
-    try_faults(1, 6);
+    Trial::new(1, Client::quick_table).run(&[&TIMEOUTS, &OTHER_FAULTS], 6);
+}
+
+#[test]
+fn faults_under_the_default_protocol_and_assignor() {
+    Trial::new(1, Client::table).run(&[&OTHER_FAULTS], 4);
 }
 
 #[test]
 #[ignore = "takes about 15 minutes"]
 fn two_hundred_faults() {
-    try_faults(std::env::var("SEED").map_or(2, |seed| seed.parse().unwrap()), 200);
+    let seed = std::env::var("SEED").map_or(2, |seed| seed.parse().unwrap());
+    Trial::new(seed, Client::quick_table).run(&[&TIMEOUTS, &OTHER_FAULTS], 200);
 }
 
-/// The mock names a group's members after their addresses in its memory, so a newcomer can get the name of one that has
-/// come back. librdkafka then takes itself for the leader of nobody, and crashes. That gets one more try.
-fn try_faults(seed: u64, count: usize) {
-    let mut trial = Trial::new(seed);
-    let Err(panic) = catch_unwind(AssertUnwindSafe(|| trial.run(count))) else { return };
-    if !trial.instances.iter_mut().any(|instance| instance.was_ended_by(Signal::SEGV)) {
-        resume_unwind(panic);
-    }
-    println!("an instance crashed, so the trial starts again");
-    drop(trial);
-    Trial::new(seed).run(count);
+#[test]
+#[should_panic = "ended by itself"]
+fn an_exit_that_nothing_else_notices_fails_a_test() {
+    let daemon = Daemon::start(local::STREAM);
+    // The daemon does not handle this signal. It ends as in a crash, but leaves no core file.
+    daemon.signal(Signal::ALARM);
+    eventually_equals(true, || daemon.request("GET", "/healthz").send().is_err());
 }
 
 /// Two instances with a split stream `s` and a merged stream `m`.
@@ -55,21 +61,22 @@ struct Trial {
     instances: [Daemon; 2],
     out: Tap,
     broker: Broker,
+    kafka_table: String,
     random: SmallRng,
     steps: usize,
 }
 
 impl Trial {
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, kafka_table: fn(&Client) -> String) -> Self {
         let topics = ["in", "scattered", "out", "regimed.s.changelog", "regimed.m.changelog", "regimed.m.journal"];
-        let broker = Broker::with_topics(&topics.map(|topic| (topic, PARTITIONS as i32)));
-        let instances = [(); 2].map(|()| Daemon::start(&config(&broker, 1)));
-        Self { instances, out: broker.tap("out"), broker, random: SmallRng::seed_from_u64(seed), steps: 0 }
+        let broker = Broker::with_short_sessions(&topics.map(|topic| (topic, PARTITIONS as i32)));
+        let kafka_table = kafka_table(&broker);
+        let instances = [(); 2].map(|()| Daemon::start(&config(&kafka_table, 1)));
+        Self { instances, out: broker.tap("out"), broker, kafka_table, random: SmallRng::seed_from_u64(seed), steps: 0 }
     }
 
-    fn run(&mut self, count: usize) {
-        use Fault::*;
-        let mut kinds = [Kill, JoinOrLeave, PausePastTheSession, BrokerDown, RefusedDelivery, ReloadThenKill];
+    fn run(&mut self, kinds: &[&[Fault]], count: usize) {
+        let mut kinds = kinds.concat();
         for number in 0..count {
             if number % kinds.len() == 0 {
                 kinds.shuffle(&mut self.random);
@@ -78,6 +85,7 @@ impl Trial {
             if number == 0 || self.random.random_bool(0.7) {
                 self.await_output();
             }
+            self.instances.iter_mut().for_each(Daemon::assert_no_exit);
             self.feed();
             self.linger(if number % 2 == 0 { 30 } else { 1500 });
             println!("fault {number}: {:?}", kinds[number % kinds.len()]);
@@ -126,7 +134,7 @@ impl Trial {
                 self.broker.mock.clear_request_errors(RDKafkaApiKey::Produce);
             }
             Fault::ReloadThenKill => {
-                self.instances[victim].reload(&config(&self.broker, 2 + number));
+                self.instances[victim].reload(&config(&self.kafka_table, 2 + number));
                 self.feed();
                 self.linger(400);
                 self.crash(victim);
@@ -164,8 +172,8 @@ impl Trial {
 }
 
 /// Each `idle_days` is a new generation of settings that gives the same records.
-fn config(broker: &Broker, idle_days: usize) -> String {
+fn config(kafka_table: &str, idle_days: usize) -> String {
     let limits = format!("limits = {{ idle = '{}h' }}", 24 * idle_days);
     let merged = merge::STREAM.replace("'s'", "'m'").replace("'in'", "'scattered'");
-    [&broker.table(), kafka::STREAM, &limits, &merged, &limits].concat()
+    [kafka_table, kafka::STREAM, &limits, &merged, &limits].concat()
 }

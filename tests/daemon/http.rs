@@ -5,6 +5,8 @@ use std::process::Stdio;
 
 use serde_json::json;
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::harness::Daemon;
 use crate::local::STREAM;
 use crate::support::Scratch;
@@ -133,8 +135,8 @@ fn run_needs_no_configuration_and_can_log_json() {
     });
     let client = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
     let reply = client.post(url.unwrap_or_default()).body(ROW).send();
-    process.kill().unwrap();
-    process.wait().unwrap();
+    kill_process(Pid::from_child(&process), Signal::TERM).unwrap();
+    assert!(process.wait().unwrap().success());
     assert_eq!(reply.unwrap().status(), 200);
     assert!(scratch.path("home/regimed/streams/default/journal.redb").exists());
 }

@@ -37,7 +37,7 @@ fn no_acknowledged_row_is_lost_over_a_hundred_kills() {
                 acknowledged += 1;
             }
         });
-        daemon.kill();
+        daemon.await_killed();
     }
     daemon.launch();
     eventually_equals(200, || daemon.post("s", rows.text(acknowledged..acknowledged + 1)).0);

@@ -8,7 +8,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::message::OwnedMessage;
 use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext, DeliveryResult, Producer, ProducerContext};
-use rdkafka::{ClientConfig, ClientContext, Message, Offset, TopicPartitionList};
+use rdkafka::{ClientConfig, ClientContext, Message, Offset, TopicPartitionList, bindings};
 
 use super::{PATIENCE, Rows, eventually, eventually_equals};
 
@@ -21,7 +21,26 @@ pub struct Broker {
 impl Broker {
     /// The broker has these topics, and creates others with 4 partitions when they are asked for.
     pub fn with_topics(topics: &[(&str, i32)]) -> Self {
-        let mock = MockCluster::new(1).unwrap();
+        Self::on(MockCluster::new(1).unwrap(), topics)
+    }
+
+    /// The same, but under [`Client::quick_table`] a silent member is out of its group after 3 s and not 30.
+    #[allow(unsafe_code, reason = "rdkafka does not wrap these settings of the mock")]
+    pub fn with_short_sessions(topics: &[(&str, i32)]) -> Self {
+        // Only a mock that belongs to a client can be reached by pointer. That client has to outlive it.
+        let owner: BaseProducer = ClientConfig::new().set("test.mock.num.brokers", "1").create().unwrap();
+        let owner = Box::leak(Box::new(owner)).client();
+        let mock = owner.mock_cluster().unwrap();
+        // SAFETY: the client has a mock and is never freed, and both calls take the mock's lock.
+        unsafe {
+            let mock = bindings::rd_kafka_handle_mock_cluster(owner.native_ptr());
+            bindings::rd_kafka_mock_set_group_consumer_session_timeout_ms(mock, 3000);
+            bindings::rd_kafka_mock_set_group_consumer_heartbeat_interval_ms(mock, 300);
+        }
+        Self::on(mock, topics)
+    }
+
+    fn on(mock: MockCluster<'static, DefaultProducerContext>, topics: &[(&str, i32)]) -> Self {
         topics.iter().for_each(|&(topic, partitions)| mock.create_topic(topic, partitions, 1).unwrap());
         Self { client: Client::new(&mock.bootstrap_servers()), mock }
     }
@@ -55,12 +74,16 @@ impl Client {
         Self { address: address.to_owned(), producer: producer.unwrap() }
     }
 
-    /// A `[kafka]` table for the classic group protocol, with a session short enough to wait out.
+    /// A `[kafka]` table for the default, classic group protocol, with a session short enough to wait out.
+    ///
+    /// Do not freeze or cut off a member during a rebalance. The mock names a member after its address in memory, and
+    /// takes back one that has timed out under its old name, which a newcomer at the freed address then gets too. With
+    /// the leader's name and no list of members, librdkafka crashes in its sticky assignor.
     pub fn table(&self) -> String {
         self.table_with("'session.timeout.ms' = 3000, 'heartbeat.interval.ms' = 300")
     }
 
-    /// A `[kafka]` table for the newer protocol, which the mock joins at once but is slow to notice a death in.
+    /// A `[kafka]` table for the newer protocol, in which members name themselves and join at once.
     pub fn quick_table(&self) -> String {
         self.table_with("'group.protocol' = 'consumer'")
     }

@@ -1,6 +1,8 @@
 use std::fs::{self, File};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use reqwest::blocking::{Client, RequestBuilder};
@@ -15,9 +17,13 @@ const CLOSE_INHERITED_FILES: &str =
     r#"for file in /dev/fd/*; do n=${file##*/}; ((n > 2)) && eval "exec $n>&-"; done; exec "$0" "$@""#;
 
 /// `regimed run` in a folder of its own. It is killed when dropped, and shows its log if the test has failed.
+///
+/// An exit that the test did not cause fails the test, at the latest when the daemon is killed, stopped or dropped.
 pub struct Daemon {
     pub folder: Scratch,
     pub url: String,
+    /// The binary that is launched: this build's, unless it is replaced.
+    pub program: PathBuf,
     process: Option<Child>,
     client: Client,
 }
@@ -33,7 +39,8 @@ impl Daemon {
     /// A daemon that is not running yet.
     pub fn prepare(config: &str) -> Self {
         let client = Client::builder().no_proxy().timeout(PATIENCE).build().unwrap();
-        let daemon = Self { folder: Scratch::new(), url: String::new(), process: None, client };
+        let program = env!("CARGO_BIN_EXE_regimed").into();
+        let daemon = Self { folder: Scratch::new(), url: String::new(), program, process: None, client };
         daemon.configure(config);
         daemon
     }
@@ -48,11 +55,12 @@ impl Daemon {
         let log = File::options().create(true).append(true).open(self.folder.path("log")).unwrap();
         let earlier = self.log().matches(LISTENING).count();
         let mut command = Command::new("bash");
-        command.args(["-c", CLOSE_INHERITED_FILES, env!("CARGO_BIN_EXE_regimed"), "run", "--config", "regimed.toml"]);
+        command.args(["-c", CLOSE_INHERITED_FILES]).arg(&self.program);
+        command.args(["run", "--config"]).arg(self.folder.path("regimed.toml"));
         let process = command.current_dir(self.folder.path("")).stderr(log).spawn().unwrap();
         assert!(self.process.replace(process).is_none(), "it was running already");
         self.url = eventually(|| {
-            assert_eq!(self.process.as_mut().unwrap().try_wait().unwrap(), None, "the daemon ended");
+            self.assert_no_exit();
             let log = self.log();
             let line = log.split(LISTENING).nth(earlier + 1).and_then(|rest| Some(rest.split_once(' ')?.0.to_owned()));
             line.ok_or(log)
@@ -63,8 +71,22 @@ impl Daemon {
         self.process.is_some()
     }
 
-    pub fn was_ended_by(&mut self, signal: Signal) -> bool {
-        self.process.as_mut().and_then(|process| process.try_wait().unwrap()?.signal()) == Some(signal.as_raw())
+    /// Fails if the daemon has ended by itself.
+    #[track_caller]
+    pub fn assert_no_exit(&mut self) {
+        if let Some(status) = self.exit_status() {
+            panic!("the daemon ended by itself, with {status}");
+        }
+    }
+
+    fn exit_status(&mut self) -> Option<ExitStatus> {
+        self.process.as_mut()?.try_wait().unwrap()
+    }
+
+    fn await_exit(&mut self) -> ExitStatus {
+        let status = eventually(|| self.exit_status().ok_or("it runs on".into()));
+        self.process = None;
+        status
     }
 
     pub fn pid(&self) -> Pid {
@@ -84,20 +106,28 @@ impl Daemon {
     }
 
     /// kill -9.
+    #[track_caller]
     pub fn kill(&mut self) {
-        if let Some(mut process) = self.process.take() {
-            process.kill().unwrap();
-            process.wait().unwrap();
-        }
+        self.assert_no_exit();
+        self.signal(Signal::KILL);
+        self.await_killed();
+    }
+
+    /// Waits for the end of a daemon that has been sent SIGKILL, and fails if it ended in another way.
+    #[track_caller]
+    pub fn await_killed(&mut self) {
+        let status = self.await_exit();
+        assert_eq!(status.signal(), Some(Signal::KILL.as_raw()), "the daemon ended by itself, with {status}");
     }
 
     /// Sends SIGTERM, and returns how long the daemon took to exit with success.
+    #[track_caller]
     pub fn stop(&mut self) -> Duration {
+        self.assert_no_exit();
         let started = Instant::now();
         self.signal(Signal::TERM);
-        let status = eventually(|| self.process.as_mut().unwrap().try_wait().unwrap().ok_or("it runs on".into()));
-        assert!(status.success(), "{status}");
-        self.process = None;
+        let status = self.await_exit();
+        assert!(status.success(), "the daemon stopped with {status}");
         started.elapsed()
     }
 
@@ -165,9 +195,15 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        self.kill();
-        if std::thread::panicking() {
+        // A second panic would abort all tests, so this one is held until it is known to be the first.
+        let killed = if self.is_running() { catch_unwind(AssertUnwindSafe(|| self.kill())) } else { Ok(()) };
+        if killed.is_err() || std::thread::panicking() {
             eprintln!("---- the log of the daemon at {} ----\n{}", self.url, self.log());
+        }
+        if let Err(panic) = killed
+            && !std::thread::panicking()
+        {
+            resume_unwind(panic);
         }
     }
 }
