@@ -41,7 +41,7 @@ fn faults_under_the_default_protocol_and_assignor() {
 }
 
 #[test]
-#[ignore = "takes about 15 minutes"]
+#[ignore = "takes about 8 minutes"]
 fn two_hundred_faults() {
     let seed = std::env::var("SEED").map_or(2, |seed| seed.parse().unwrap());
     Trial::new(seed, Client::quick_table).run(&[&TIMEOUTS, &OTHER_FAULTS], 200);

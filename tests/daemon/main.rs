@@ -1,5 +1,8 @@
 //! The daemon as real processes, on librdkafka's mock cluster unless a test says that it needs more.
 
+#[path = "../classify/made_up.rs"]
+#[allow(dead_code, reason = "the tests of classifiers use the rest")]
+mod made_up;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -14,3 +17,4 @@ mod merge;
 mod prometheus;
 mod samples;
 mod servers;
+mod upgrade;

@@ -96,6 +96,10 @@ impl Client {
     pub fn queue(&self, topic: &str, partition: usize, key: Option<&[u8]>, value: Option<&[u8]>) {
         let mut record = BaseRecord::to(topic).partition(partition as i32);
         (record.key, record.payload) = (key, value);
+        self.queue_record(record);
+    }
+
+    pub fn queue_record(&self, record: BaseRecord<'_, [u8], [u8]>) {
         if self.producer.in_flight_count() > 50_000 {
             self.flush();
         }
@@ -170,6 +174,14 @@ impl Client {
             }
         });
         Tap(messages)
+    }
+
+    /// A tap that has all that the topic has been sent so far.
+    pub fn read_all(&self, topic: &str) -> Tap {
+        let count: i64 = (0..self.partitions(topic)).map(|partition| self.bounds(topic, partition).end).sum();
+        let tap = self.tap(topic);
+        eventually_equals(true, || tap.len() >= count as usize);
+        tap
     }
 }
 
