@@ -22,7 +22,7 @@ pub use secret::Secret;
 pub use source::{KafkaSource, Source, Start};
 pub use stream::{Publish, StreamConfig};
 
-/// Where the daemon listens unless it is fields otherwise.
+/// Where the daemon listens unless it is told otherwise.
 pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 9753);
 
 /// A checked configuration, with its secrets and models read.

@@ -23,7 +23,7 @@ pub struct StreamConfig {
     pub(crate) publish: Publish,
     /// The bounds on what it takes and holds.
     pub(crate) limits: StreamLimits,
-    /// Its `detector` table as table.
+    /// Its `detector` table as written.
     pub(crate) detector: Options,
     /// What decides its records, for the stream as a whole.
     pub plan: Plan,

@@ -6,7 +6,7 @@ use super::changelog::Changelog;
 use super::merge;
 use super::partition::Fetcher;
 use super::topics::Topic;
-use super::topology::Topology;
+use super::topology::StreamTopology;
 use crate::config::Start;
 use crate::runtime::unit::{self, UnitSetup};
 use crate::runtime::{Encoding, LogProgress, Worker, Workers};
@@ -16,7 +16,7 @@ pub type TopicPartition = (String, i32);
 
 /// A partition that the group has given to this instance, and the worker that it calls for.
 pub struct Assignment {
-    pub topology: Topology,
+    pub topology: StreamTopology,
     /// The partition whose owner runs the worker.
     pub partition: TopicPartition,
     /// One for each partition that it reads.
@@ -27,13 +27,13 @@ pub struct Assignment {
 
 impl Assignment {
     /// The topics whose partitions the group shares out for `topology`.
-    pub fn topics(topology: &Topology) -> impl Iterator<Item = &str> {
+    pub fn topics(topology: &StreamTopology) -> impl Iterator<Item = &str> {
         [&topology.topics.source].into_iter().chain(&topology.topics.journal).map(|topic| topic.name.as_str())
     }
 
     /// Starts what `topology` asks of the owner of `partition`, if anything.
     pub fn start(
-        topology: &Topology,
+        topology: &StreamTopology,
         partition: &TopicPartition,
         fetcher: &Fetcher,
         workers: &Workers,
@@ -51,7 +51,7 @@ impl Assignment {
 }
 
 fn start_unit(
-    topology: &Topology,
+    topology: &StreamTopology,
     log: &Topic,
     number: i32,
     fetcher: &Fetcher,
@@ -78,7 +78,7 @@ fn start_unit(
     (shared, worker)
 }
 
-fn start_merge(topology: &Topology, fetcher: &Fetcher, workers: &Workers) -> (Vec<Arc<LogProgress>>, Worker) {
+fn start_merge(topology: &StreamTopology, fetcher: &Fetcher, workers: &Workers) -> (Vec<Arc<LogProgress>>, Worker) {
     let (topology, fetcher) = (topology.clone(), fetcher.clone());
     let source = &topology.topics.source;
     let follow = |number| topology.stream.progress.add(LogProgress::of_partition(&source.name, number));

@@ -5,7 +5,7 @@ use rdkafka::Offset;
 
 use super::partition::Fetcher;
 use super::producer::TrackedProducer;
-use super::topology::Topology;
+use super::topology::StreamTopology;
 use crate::runtime::{Control, Entry, Log, Read, Store, TICK};
 
 /// One worker's keys in a partition of a compacted topic.
@@ -25,7 +25,7 @@ impl<'a> Changelog<'a> {
     pub fn new(
         log: &str,
         number: i32,
-        topology: &'a Topology,
+        topology: &'a StreamTopology,
         fetcher: &'a Fetcher,
         control: &'a Control,
     ) -> Result<Self> {

@@ -8,7 +8,7 @@ use rdkafka::Offset;
 
 use super::client::Cluster;
 use super::topics::Topics;
-use super::topology::{KafkaStream, Topology};
+use super::topology::{KafkaStream, StreamTopology};
 use crate::runtime::Control;
 
 const INTERVAL: Duration = Duration::from_secs(2);
@@ -18,7 +18,7 @@ const INTERVAL_AFTER_PROBLEM: Duration = Duration::from_millis(500);
 pub fn run(
     cluster: &Cluster,
     streams: &[KafkaStream],
-    topologies: &Mutex<Vec<Topology>>,
+    topologies: &Mutex<Vec<StreamTopology>>,
     control: &Control,
 ) -> Result<()> {
     let topics = Topics::new(cluster)?;
@@ -52,9 +52,9 @@ pub fn run(
 fn discover(
     topics: &Topics,
     streams: &[KafkaStream],
-    earlier: &[Topology],
+    earlier: &[StreamTopology],
     control: &Control,
-) -> (Vec<Topology>, Option<String>) {
+) -> (Vec<StreamTopology>, Option<String>) {
     let (mut topologies, mut problems) = (Vec::new(), Vec::new());
     for KafkaStream { stream, producer } in streams {
         let earlier = earlier.iter().find(|topology| topology.stream.config.name == stream.config.name).cloned();
@@ -63,7 +63,7 @@ fn discover(
             continue;
         }
         match topics.prepare(&stream.config) {
-            Ok(prepared) => topologies.extend(prepared.map(|topics| Topology {
+            Ok(prepared) => topologies.extend(prepared.map(|topics| StreamTopology {
                 stream: stream.clone(),
                 producer: producer.clone(),
                 topics,

@@ -13,7 +13,7 @@ use rdkafka::{ClientContext, Offset, TopicPartitionList};
 use super::assignment::{Assignment, TopicPartition};
 use super::client::{Cluster, ErrorLog};
 use super::partition::Fetcher;
-use super::topology::Topology;
+use super::topology::StreamTopology;
 use crate::runtime::{Control, GRACE, TICK, Workers, drop_within};
 
 const LEAVE_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -21,7 +21,7 @@ const LEAVE_TIMEOUT: Duration = Duration::from_millis(1500);
 /// Stays in the group, and runs `topologies` on the partitions that it is given.
 pub fn run(
     cluster: &Cluster,
-    topologies: &Mutex<Vec<Topology>>,
+    topologies: &Mutex<Vec<StreamTopology>>,
     workers: &Arc<Workers>,
     control: &Control,
 ) -> Result<()> {
@@ -49,7 +49,7 @@ fn leave(consumer: BaseConsumer<GroupContext>) {
 fn take_part(
     consumer: &BaseConsumer<GroupContext>,
     cluster: &Cluster,
-    topologies: &Mutex<Vec<Topology>>,
+    topologies: &Mutex<Vec<StreamTopology>>,
     workers: &Workers,
     control: &Control,
 ) -> Result<()> {
@@ -84,15 +84,15 @@ fn take_part(
 struct GroupState {
     joined: bool,
     assigned: BTreeSet<TopicPartition>,
-    fetchers: Vec<(Topology, Fetcher)>,
+    fetchers: Vec<(StreamTopology, Fetcher)>,
     assignments: Vec<Assignment>,
 }
 
 impl GroupState {
-    /// Ends the assignments of topologies that are gone, and starts those that the assignment calls for.
+    /// Ends the workers of topologies that are gone, and starts those that the assigned partitions call for.
     fn follow(
         &mut self,
-        topologies: &[Topology],
+        topologies: &[StreamTopology],
         consumer: &BaseConsumer<GroupContext>,
         cluster: &Cluster,
         workers: &Workers,

@@ -22,13 +22,13 @@ pub use topics::Topics;
 pub use topology::KafkaStream;
 
 use crate::runtime::{GRACE, Worker, Workers};
-use topology::Topology;
+use topology::StreamTopology;
 
 /// The daemon's dealings with one cluster.
 pub struct Kafka {
     pub cluster: Cluster,
     workers: Arc<Workers>,
-    topologies: Arc<Mutex<Vec<Topology>>>,
+    topologies: Arc<Mutex<Vec<StreamTopology>>>,
     /// Absent if streams only publish.
     group: Option<Worker>,
     discovery: Option<Worker>,

@@ -15,13 +15,13 @@ pub struct KafkaStream {
 
 /// A stream that reads from Kafka, with its topics as the broker has them.
 #[derive(Clone)]
-pub struct Topology {
+pub struct StreamTopology {
     pub stream: Arc<Stream>,
     pub producer: Arc<StreamProducer>,
     pub topics: StreamTopics,
 }
 
-impl PartialEq for Topology {
+impl PartialEq for StreamTopology {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.stream, &other.stream) && self.topics == other.topics
     }

@@ -31,8 +31,8 @@ pub async fn readiness(State(state): State<Arc<AppState>>, headers: HeaderMap) -
     if problems.is_empty() {
         return (StatusCode::OK, "ready\n".into());
     }
-    let fields = problems.iter().filter(|_| refusal_to_read(&state, &headers).is_none());
-    (StatusCode::SERVICE_UNAVAILABLE, fields.fold("not ready\n".into(), |text, problem| text + problem + "\n"))
+    let shown = problems.iter().filter(|_| refusal_to_read(&state, &headers).is_none());
+    (StatusCode::SERVICE_UNAVAILABLE, shown.fold("not ready\n".into(), |text, problem| text + problem + "\n"))
 }
 
 fn refusal_to_read(state: &AppState, headers: &HeaderMap) -> Option<Response> {

@@ -29,7 +29,7 @@ impl Systemd {
         }
     }
 
-    /// Tells the news, and returns how soon to call again.
+    /// Sends what has changed, and returns how soon to call again.
     pub fn beat(&mut self, daemon: &Daemon) -> Duration {
         if !self.is_listening {
             return BEAT;

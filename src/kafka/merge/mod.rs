@@ -19,7 +19,7 @@ use super::changelog::Changelog;
 use super::partition::Fetcher;
 use super::producer::TrackedProducer;
 use super::topics::Topic;
-use super::topology::Topology;
+use super::topology::StreamTopology;
 use crate::config::Start;
 use crate::runtime::merged::{Provenance, new_merged_entry};
 use crate::runtime::unit::MARK_INTERVAL;
@@ -39,7 +39,12 @@ struct Bookmarks {
 }
 
 /// Merges until it is asked to stop. `progress` has one item for each partition of the source.
-pub fn run(topology: &Topology, fetcher: &Fetcher, progress: &[Arc<LogProgress>], control: &Control) -> Result<()> {
+pub fn run(
+    topology: &StreamTopology,
+    fetcher: &Fetcher,
+    progress: &[Arc<LogProgress>],
+    control: &Control,
+) -> Result<()> {
     let mut merge = Merge::restore(topology, fetcher, progress, control)?;
     control.report(None);
     let mut last_saved = Instant::now();
@@ -78,7 +83,7 @@ struct Merge<'a> {
 
 impl<'a> Merge<'a> {
     fn restore(
-        topology: &'a Topology,
+        topology: &'a StreamTopology,
         fetcher: &'a Fetcher,
         progress: &'a [Arc<LogProgress>],
         control: &'a Control,

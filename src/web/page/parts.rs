@@ -30,7 +30,7 @@ pub fn key_address(stream: &Stream, key: &Key) -> String {
     query(&[("stream", &stream.config.name), ("key", key.as_json())])
 }
 
-/// Whether the stream's keys have classes in asked of regimes.
+/// Whether the stream's keys have classes in place of regimes.
 pub fn classifies(stream: &Stream) -> bool {
     stream.config.plan.settings.classifier().is_some()
 }
