@@ -60,7 +60,6 @@ pub struct Partition {
 impl Partition {
     pub fn start_at(&mut self, offset: Offset) -> Result<()> {
         self.unassign()?;
-        self.queue.clear();
         let mut assignment = TopicPartitionList::new();
         assignment.add_partition_offset(&self.topic, self.number, offset)?;
         self.fetcher.consumer.incremental_assign(&assignment)?;

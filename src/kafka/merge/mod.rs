@@ -71,8 +71,8 @@ struct Merge<'a> {
     reader: EntryReader,
     hasher: DefaultHashBuilder,
     reorder: Reorder,
-    /// The time spent in keeping up. It stands still while an input or the journal holds the merge back, so that a stall
-    /// does not use up the wait.
+    /// The time spent in keeping up. It stands still while an input or the journal holds the merge back, so that a
+    /// stall does not use up the wait.
     clock: Duration,
     /// The entry being filled for each partition of the journal.
     entries: Vec<Vec<u8>>,

@@ -1,7 +1,7 @@
-//! librdkafka's calls for many messages at once, which the rdkafka crate does not wrap.
+//! The calls of librdkafka that the rdkafka crate does not wrap, and that cost less than those it does.
 //!
-//! A call for a single message takes locks that the whole client shares and reads the clock several times, which costs
-//! more than the detector does.
+//! The crate produces one message at a time, taking locks that the whole client shares, and reads each message through
+//! an event.
 #![allow(unsafe_code, reason = "these are calls into C")]
 
 mod queue;

@@ -1,6 +1,10 @@
 //! Fetched messages.
+//!
+//! Each worker takes them from its partition's queue with `rd_kafka_consume_queue`, one at a time. That call takes a
+//! message and checks that no seek has outdated it under the queue's lock, and is thread-safe like the rest of
+//! librdkafka. The exception is `rd_kafka_consume_batch_queue`, which must not run on two threads of a consumer at
+//! once, nor beside a seek or a rebalance ("Note on Batch consume APIs" in librdkafka's INTRODUCTION.md).
 
-use std::collections::VecDeque;
 use std::ffi::{CString, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
@@ -16,13 +20,9 @@ use crate::kafka::client::ErrorLog;
 use crate::runtime::Entry;
 use regimed_data::Time;
 
-const MESSAGES_A_CALL: usize = 128;
-
 /// One partition's own queue in a consumer.
 pub struct PartitionQueue {
-    // In the order in which they must end.
-    taken: VecDeque<Fetched>,
-    queue: Queue,
+    queue: NonNull<RDKafkaQueue>,
     _consumer: Arc<BaseConsumer<ErrorLog>>,
 }
 
@@ -34,44 +34,23 @@ impl PartitionQueue {
         let queue = NonNull::new(unsafe { ffi::rd_kafka_queue_get_partition(client, topic.as_ptr(), partition) })?;
         // SAFETY: the queue is valid, and null means that it is forwarded nowhere.
         unsafe { ffi::rd_kafka_queue_forward(queue.as_ptr(), ptr::null_mut()) };
-        Some(Self { taken: VecDeque::new(), queue: Queue(queue), _consumer: consumer.clone() })
+        Some(Self { queue, _consumer: consumer.clone() })
     }
 
     /// What `look` makes of the next message or error, which is waited for no longer than `wait`.
     #[inline]
     pub fn next<T>(&mut self, wait: Duration, look: impl FnOnce(Result<Entry, RDKafkaErrorCode>) -> T) -> Option<T> {
-        if self.taken.is_empty() {
-            self.take(MESSAGES_A_CALL, Duration::ZERO);
-        }
-        if self.taken.is_empty() && !wait.is_zero() {
-            // The call waits for all that it is asked for.
-            self.take(1, wait);
-        }
-        self.taken.pop_front().map(|message| look(message.entry()))
-    }
-
-    /// Forgets the messages in hand, as a reader must that moves to another offset.
-    pub fn clear(&mut self) {
-        self.taken.clear();
-    }
-
-    fn take(&mut self, most: usize, wait: Duration) {
-        let mut messages = [ptr::null_mut(); MESSAGES_A_CALL];
-        let (room, wait) = (&mut messages[..most], wait.as_millis().try_into().unwrap_or(i32::MAX));
-        // SAFETY: the queue is valid, and no more pointers are written than `room` holds.
-        let count =
-            unsafe { ffi::rd_kafka_consume_batch_queue(self.queue.0.as_ptr(), wait, room.as_mut_ptr(), room.len()) };
-        // Pointers past the count may be those of messages that the call has destroyed.
-        self.taken.extend(messages.into_iter().take(count.max(0) as usize).map_while(NonNull::new).map(Fetched));
+        let wait = wait.as_millis().try_into().unwrap_or(i32::MAX);
+        // SAFETY: the queue is valid.
+        let message = Fetched(NonNull::new(unsafe { ffi::rd_kafka_consume_queue(self.queue.as_ptr(), wait) })?);
+        Some(look(message.entry()))
     }
 }
 
-struct Queue(NonNull<RDKafkaQueue>);
-
-impl Drop for Queue {
+impl Drop for PartitionQueue {
     fn drop(&mut self) {
         // SAFETY: this is the only holder of the handle.
-        unsafe { ffi::rd_kafka_queue_destroy(self.0.as_ptr()) }
+        unsafe { ffi::rd_kafka_queue_destroy(self.queue.as_ptr()) }
     }
 }
 
