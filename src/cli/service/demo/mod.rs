@@ -114,7 +114,7 @@ pub fn run(args: Args) -> Result<()> {
 
 fn configuration(listen: SocketAddr, brokers: &str, gestures: &Model) -> Result<Config> {
     let file = tempfile::NamedTempFile::new().context("cannot make a temporary file for the wand's model")?;
-    write_model(&gestures, file.path())?;
+    write_model(gestures, file.path())?;
     let model = Value::from(file.path().to_string_lossy());
     let text = format!(
         r#"
