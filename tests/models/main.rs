@@ -3,6 +3,7 @@
 mod chain;
 mod files;
 mod gaussian;
+mod public_paths;
 mod streams;
 #[path = "../support/mod.rs"]
 mod support;
