@@ -21,12 +21,18 @@ pub use key::{Key, KeyBuilder};
 pub use layout::{DateOrder, Format, Layout, LayoutError, TimeUnit};
 pub use observation::{Observation, ObservationBuffer, Stamp, or_missing};
 pub use observations::Observations;
-pub use prefetch::prefetch;
 pub use reading::{Change, ColumnChange, Reading};
 pub use record::{Body, Record};
 pub use sound::{RateError, SampleType, Sound};
-pub use symbol::{mix, symbol};
-pub use text::{Strings, quote_json};
+pub use symbol::symbol;
 pub use time::{Time, TimeError};
 pub use verdict::Verdict;
-pub use words::{counted, plus_minus, rounded, spanned};
+
+// Helpers that the other crates share, and that are no part of the library's interface.
+#[doc(hidden)]
+pub use {
+    prefetch::prefetch,
+    symbol::mix,
+    text::{Strings, quote_json},
+    words::{counted, plus_minus, rounded, spanned},
+};
