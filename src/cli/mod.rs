@@ -28,7 +28,7 @@ enum Command {
     /// Find the regimes in a file, exactly as the daemon would have
     Detect(Box<detect::Args>),
     #[command(flatten)]
-    Models(models::Command),
+    Models(models::ModelCommand),
     /// Print the completions for a shell, as in `source <(regimed completions bash)`
     Completions(completions::Args),
 }

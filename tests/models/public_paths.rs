@@ -54,7 +54,8 @@ fn detector() {
 
     let (settings, columns, workspace) = (Settings::default(), ["x".to_owned()], &mut Workspace::default());
     let mut detector = Detector::new(&settings, &columns);
-    assert!(detector.observe(&settings, &columns, Stamp::Unknown, &[1.0], workspace).learning);
+    let indices = LEVELS.map(|level| detector.observe(&settings, &columns, Stamp::Unknown, &[level], workspace).index);
+    assert_eq!(indices, [0, 1, 2, 3, 4, 5]);
 }
 
 #[test]

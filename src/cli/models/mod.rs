@@ -20,7 +20,7 @@ mod show;
 use regimed_models::model::Method;
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ModelCommand {
     /// Train a model and write it to a file
     #[command(subcommand)]
     Fit(FitCommand),
@@ -57,20 +57,22 @@ pub enum FitCommand {
     NaiveBayes(fit_tagger::FeatureArgs),
 }
 
-pub fn run(command: Command) -> anyhow::Result<()> {
+pub fn run(command: ModelCommand) -> anyhow::Result<()> {
     match command {
-        Command::Fit(FitCommand::Hmm(args)) => fit_hmm::run(&args),
-        Command::Fit(FitCommand::Classifier(args)) => fit_classifier::run(&args),
-        Command::Fit(FitCommand::MarkovChain(args)) => fit_chain::run(&args),
-        Command::Fit(FitCommand::Crf(args)) => fit_tagger::run(Method::Crf, &args.features, Some(&args.search)),
-        Command::Fit(FitCommand::Memm(args)) => fit_tagger::run(Method::Memm, &args.features, Some(&args.search)),
-        Command::Fit(FitCommand::Maxent(args)) => fit_tagger::run(Method::Maxent, &args.features, Some(&args.search)),
-        Command::Fit(FitCommand::NaiveBayes(args)) => fit_tagger::run(Method::NaiveBayes, &args, None),
-        Command::Score(args) => score::run(&args),
-        Command::Decode(args) => decode::run(&args),
-        Command::Classify(args) => classify::run(&args),
-        Command::Forecast(args) => forecast::run(&args),
-        Command::Sample(args) => sample::run(&args),
-        Command::Show(args) => show::run(&args),
+        ModelCommand::Fit(FitCommand::Hmm(args)) => fit_hmm::run(&args),
+        ModelCommand::Fit(FitCommand::Classifier(args)) => fit_classifier::run(&args),
+        ModelCommand::Fit(FitCommand::MarkovChain(args)) => fit_chain::run(&args),
+        ModelCommand::Fit(FitCommand::Crf(args)) => fit_tagger::run(Method::Crf, &args.features, Some(&args.search)),
+        ModelCommand::Fit(FitCommand::Memm(args)) => fit_tagger::run(Method::Memm, &args.features, Some(&args.search)),
+        ModelCommand::Fit(FitCommand::Maxent(args)) => {
+            fit_tagger::run(Method::Maxent, &args.features, Some(&args.search))
+        }
+        ModelCommand::Fit(FitCommand::NaiveBayes(args)) => fit_tagger::run(Method::NaiveBayes, &args, None),
+        ModelCommand::Score(args) => score::run(&args),
+        ModelCommand::Decode(args) => decode::run(&args),
+        ModelCommand::Classify(args) => classify::run(&args),
+        ModelCommand::Forecast(args) => forecast::run(&args),
+        ModelCommand::Sample(args) => sample::run(&args),
+        ModelCommand::Show(args) => show::run(&args),
     }
 }

@@ -44,7 +44,7 @@ impl Dirichlet {
         }
     }
 
-    /// Sets `row` in proportion to the real and pseudo-counts. A zero is structural and stays.
+    /// Sets `row` in proportion to the real counts plus the pseudo-counts. A zero is structural and stays.
     pub fn maximise(&self, row: &mut [f64], counts: &[f64]) {
         let count = |entry: usize, p: f64| if p > 0.0 { counts[entry] + self.count(entry) } else { 0.0 };
         let total: f64 = row.iter().enumerate().map(|(entry, &p)| count(entry, p)).sum();

@@ -5,7 +5,7 @@ use super::{Dirichlet, Moments};
 /// No Gaussian is narrower than this.
 pub(super) const LEAST_VARIANCE: f64 = 1e-200;
 
-/// Pseudo-counts and rows, and the least variances.
+/// Pseudo-counts, pseudo-rows, and the least variances.
 #[derive(Clone, Debug)]
 pub struct Prior {
     /// For the start probabilities and each row of transitions.

@@ -6,7 +6,7 @@
 mod gate;
 mod stillness;
 
-pub use gate::{MotionGate, Movement};
+pub(super) use gate::{MotionGate, Movement};
 pub use stillness::Stillness;
 
 /// A value has moved when it is this many times its noise away from rest.
