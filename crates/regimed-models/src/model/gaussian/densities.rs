@@ -43,8 +43,8 @@ impl Densities {
             let (eight, lane) = (&mut all[state / LANES], state % LANES);
             let factor = (shape == Covariance::Full).then(|| Factor::of_packed(shape, columns, matrix));
             let variance = |i: usize| factor.as_ref().map_or(matrix, |factor| &factor.variances)[i];
-            for j in 0..columns {
-                eight.means[j].0[lane] = mean[j];
+            for (j, &mean) in mean.iter().enumerate() {
+                eight.means[j].0[lane] = mean;
                 eight.column_peaks[j].0[lane] = -0.5 * (TAU * variance(j)).ln();
                 let mut response: SmallVec<[f64; 1]> = smallvec![1.0];
                 if let Some(factor) = &factor {
