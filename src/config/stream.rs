@@ -59,6 +59,8 @@ pub struct Publish {
     pub states: Option<String>,
     /// For `change` records.
     pub changes: Option<String>,
+    /// For `alert` records.
+    pub alerts: Option<String>,
     /// For `class` records.
     pub classes: Option<String>,
 }
@@ -69,13 +71,14 @@ impl Publish {
         match body {
             Body::State { .. } => self.states.as_deref(),
             Body::Change { .. } => self.changes.as_deref(),
+            Body::Alert(_) => self.alerts.as_deref(),
             Body::Class { .. } => self.classes.as_deref(),
         }
     }
 
     /// Refuses topics of which none would ever get a record.
     fn check(&self, is_classifier: bool) -> Result<()> {
-        let has_regimes = self.states.is_some() || self.changes.is_some();
+        let has_regimes = self.states.is_some() || self.changes.is_some() || self.alerts.is_some();
         match (is_classifier, has_regimes, self.classes.is_some()) {
             (true, true, false) => anyhow::bail!("the model is a classifier, whose records go to `publish.classes`"),
             (false, false, true) => anyhow::bail!("`publish.classes` needs a classifier as `detector.model`"),
@@ -85,7 +88,7 @@ impl Publish {
 
     /// Each topic, once.
     pub fn topics(&self) -> impl Iterator<Item = &str> {
-        let topics = [&self.states, &self.changes, &self.classes].into_iter().flatten();
+        let topics = [&self.states, &self.changes, &self.alerts, &self.classes].into_iter().flatten();
         topics.map(String::as_str).collect::<std::collections::BTreeSet<_>>().into_iter()
     }
 }
@@ -159,7 +162,7 @@ impl StreamConfig {
 
     fn validate(&self) -> Result<()> {
         ensure_name("`name`", &self.name, 100)?;
-        self.plan.check().and_then(|()| self.plan.check_counters())?;
+        self.plan.check().and_then(|()| self.plan.check_column_names())?;
         self.publish.check(self.plan.settings.classifier().is_some())?;
         self.publish.topics().try_for_each(|topic| ensure_name("a topic in `publish`", topic, 249))?;
         if let Some(source) = self.kafka() {

@@ -87,7 +87,7 @@ impl Timeline {
                 self.add_row(record.index, record.time, record.values, reading.state, reading.surprise);
             }
             Body::Change { change, .. } => self.add_change(change),
-            Body::Class { .. } => {}
+            Body::Alert(_) | Body::Class { .. } => {}
         }
     }
 

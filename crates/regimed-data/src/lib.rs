@@ -1,5 +1,6 @@
 //! The plain types that the crates of regimed share: observations, records, keys and times.
 
+mod alert;
 mod drops;
 pub mod duration;
 mod key;
@@ -16,6 +17,7 @@ mod time;
 mod verdict;
 mod words;
 
+pub use alert::{Alert, AlertColumn, Band, Resolution, Severity};
 pub use drops::{DropCounts, DropReason};
 pub use key::{Key, KeyBuilder};
 pub use layout::{DateOrder, Format, Layout, LayoutError, TimeUnit};

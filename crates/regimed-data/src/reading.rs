@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Time;
+use crate::alert::{Alert, Band};
 
 /// What a detector says about one observation.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,6 +28,11 @@ pub struct Reading {
     pub in_novel_state: bool,
     /// Present exactly when `state` differs from the reading before.
     pub change: Option<Change>,
+    /// Present if an alert begins, grows into a page or ends with this observation.
+    pub alert: Option<Box<Alert>>,
+    /// What was expected of each column: of a counter its rate, and with a window its mean and then its spread. It is
+    /// empty where the columns hold symbols.
+    pub bands: Vec<Band>,
 }
 
 /// An announced move from one regime to another.

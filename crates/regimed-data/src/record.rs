@@ -1,4 +1,5 @@
 use super::{Change, Key, Reading, Time, Verdict};
+use crate::alert::{Alert, Severity};
 
 /// One thing said about one series, borrowed from the engine that says it.
 #[derive(Clone, Copy, Debug)]
@@ -35,11 +36,13 @@ pub enum Body<'a> {
     Change {
         /// What the detector said.
         change: &'a Change,
-        /// The series is too young, or the observation too old, to page anybody.
+        /// The series is younger than `learn_for`, or the observation comes from a backfill.
         learning: bool,
         /// The name of the regime that began, where the model has names.
         name: Option<&'a str>,
     },
+    /// An alert has begun, grown into a page or ended. It follows the state record, and any change, with the same index.
+    Alert(&'a Alert),
     /// The label of a sequence that has ended.
     Class {
         /// What the classifier said.
@@ -52,8 +55,8 @@ pub enum Body<'a> {
 }
 
 impl Record<'_> {
-    /// Whether this is a change to a novel regime after learning: the kind worth waking someone for.
+    /// Whether this is the record with which an alert pages. An alert has at most one.
     pub fn pages(&self) -> bool {
-        matches!(self.body, Body::Change { change, learning: false, .. } if change.novel)
+        matches!(self.body, Body::Alert(Alert { severity: Severity::Page, resolution: None, .. }))
     }
 }

@@ -2,7 +2,7 @@
 
 use jiff::fmt::temporal::DateTimePrinter;
 
-use regimed_data::{Body, Change, Reading, Record, Time, Verdict, quote_json};
+use regimed_data::{Alert, Body, Change, Reading, Record, Time, Verdict, quote_json};
 
 /// Writes records. It remembers the last times that it wrote, and its output does not depend on them.
 #[derive(Debug, Default)]
@@ -18,6 +18,7 @@ impl RecordWriter {
         json.raw(match record.body {
             Body::State { .. } => r#"{"type":"state","stream":"#,
             Body::Change { .. } => r#"{"type":"change","stream":"#,
+            Body::Alert(_) => r#"{"type":"alert","stream":"#,
             Body::Class { .. } => r#"{"type":"class","stream":"#,
         });
         json.text(record.stream).raw(r#","key":"#).raw(record.key.as_json());
@@ -27,6 +28,7 @@ impl RecordWriter {
         match record.body {
             Body::State { reading, name } => json.state(reading).name(name),
             Body::Change { change, learning, name } => json.change(change, learning).name(name),
+            Body::Alert(alert) => json.alert(alert),
             Body::Class { verdict, since_index, until_index } => json
                 .raw(r#","since_index":"#)
                 .integer(since_index)
@@ -92,6 +94,22 @@ impl JsonWriter<'_> {
             json.raw(r#","share":"#).number(column.share).raw("}");
         });
         self.raw(r#","summary":"#).text(&change.summary)
+    }
+
+    fn alert(&mut self, alert: &Alert) -> &mut Self {
+        self.raw(r#","serial":"#).integer(alert.serial);
+        match alert.resolution {
+            None => self.raw(r#","status":"firing""#),
+            Some(resolution) => self.raw(r#","status":"resolved","reason":"#).text(resolution.label()),
+        };
+        self.raw(r#","severity":"#).text(alert.severity.label());
+        self.raw(r#","since":"#).raw(TimeText::default().of(alert.since));
+        self.raw(r#","since_index":"#).integer(alert.since_index);
+        self.raw(r#","columns":"#).object(&alert.columns, |json, column| {
+            json.text(&column.name).raw(r#":{"value":"#).number(column.value);
+            json.raw(r#","expected":"#).number(column.expected).raw("}");
+        });
+        self.raw(r#","summary":"#).text(&alert.summary)
     }
 
     fn verdict(&mut self, verdict: &Verdict) -> &mut Self {

@@ -104,6 +104,9 @@ impl DetectorFlags {
             window: self.window.or(base.window),
             counters: self.counters.or(base.counters),
             learn_for: self.learn_for.or(base.learn_for),
+            page_after: base.page_after,
+            timezone: base.timezone,
+            page_on: base.page_on,
             segment: self.segment.or(base.segment),
         }
     }

@@ -101,6 +101,7 @@ impl History {
                     self.credit(self.rows - WAITING_ROWS as u64);
                 }
             }
+            Body::Alert(_) => {}
             Body::Class { .. } => self.sequences.extend(Labelled::of(record)),
             Body::Change { change, learning, .. } => {
                 self.credit(change.since_index);

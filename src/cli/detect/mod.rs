@@ -49,7 +49,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         (None, None) => unreachable!("clap requires one of them"),
     };
     let source = source.context(name.clone())?;
-    plan.check_counters()?;
+    plan.check_column_names()?;
     let wanted = OutputOptions { records: args.emit, plot: args.plot.is_some() };
     let histories = pipeline::run(source, &plan, wanted, args.sort).context(name.clone())?;
     if let Some(path) = &args.plot {

@@ -13,6 +13,7 @@ use regimed_formats::RecordWriter;
 /// The types of record to print.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum RecordFilter {
+    Alerts,
     Changes,
     States,
     Classes,
@@ -24,6 +25,7 @@ impl RecordFilter {
         let kind = match record.body {
             Body::State { .. } => Self::States,
             Body::Change { .. } => Self::Changes,
+            Body::Alert(_) => Self::Alerts,
             Body::Class { .. } => Self::Classes,
         };
         self == kind || self == Self::All

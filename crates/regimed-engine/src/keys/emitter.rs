@@ -2,7 +2,7 @@
 
 use super::summary::{Summary, Totals};
 use crate::plan::Plan;
-use regimed_data::{Body, Key, Reading, Record, Stamp};
+use regimed_data::{Body, Key, Reading, Record, Severity, Stamp};
 
 /// Where records go.
 pub type Emit<'a> = dyn FnMut(&Record) + 'a;
@@ -24,16 +24,22 @@ pub(super) struct Emitter<'a, 'e> {
 }
 
 impl Emitter<'_, '_> {
-    /// Emits the state record of `row`, and its change record if it has one.
+    /// Emits the state record of `row`, and then its change and its alert if it has them.
     pub fn reading(&mut self, row: AlignedRow, reading: &Reading) {
         let learning = reading.learning || matches!(row.stamp, Stamp::Backfilled(_));
         self.totals.model_updates += reading.model_version.saturating_sub(self.summary.model_version);
+        let had_alert = self.summary.alert.is_some();
         self.summary.update(row.stamp.time(), reading, learning);
         let name = self.plan.settings.state_name(reading.state);
         self.emit(row, reading.index, Body::State { reading, name });
         if let Some(change) = &reading.change {
             self.totals.changes += 1;
             self.emit(row, reading.index, Body::Change { change, learning, name });
+        }
+        if let Some(alert) = &reading.alert {
+            self.totals.alerts += u64::from(!had_alert);
+            self.totals.pages += u64::from(alert.resolution.is_none() && alert.severity == Severity::Page);
+            self.emit(row, reading.index, Body::Alert(alert));
         }
     }
 

@@ -27,7 +27,7 @@ pub(super) struct KeySection {
 
 impl Section for KeySection {
     const TAG: &str = "key";
-    const SCHEMAS: &[&str] = &[include_str!("../../schemas/key.1.json")];
+    const SCHEMAS: &[&str] = &[include_str!("../../schemas/key.1.json"), include_str!("../../schemas/key.2.json")];
 }
 
 impl KeySection {
@@ -39,7 +39,7 @@ impl KeySection {
 
 #[cfg(test)]
 mod tests {
-    use regimed_data::Stamp;
+    use regimed_data::{Resolution, Severity, Stamp};
     use regimed_models::features::Segmenter;
     use regimed_models::model::Covariance;
 
@@ -57,6 +57,8 @@ mod tests {
     fn a_stored_key_has_its_version() {
         SchemaTest::default()
             .enum_in::<Stamp>("Stamp")
+            .enum_in::<Severity>("Severity")
+            .enum_in::<Resolution>("Resolution")
             .enum_in::<Covariance>("Covariance")
             .enum_in::<Segmenter>("Gate")
             .enum_in::<Detector>("DetectionMethod")

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use regimed_data::{DropCounts, Reading, Time};
+use regimed_data::{Alert, DropCounts, Reading, Time};
 
 /// About how many rows the recent mean of the log-likelihood covers.
 const RECENT_ROWS: u64 = 32;
@@ -20,9 +20,9 @@ pub struct Summary {
     pub state: u32,
     /// The belief in `state`.
     pub probability: f64,
-    /// The key is too young to page anybody.
+    /// The key is too young to raise an alert.
     pub learning: bool,
-    /// The key is on its first visit to a regime whose change record could page.
+    /// The key is on its first visit to a regime that appeared after it had finished learning.
     pub in_novel_state: bool,
     /// The mean log-likelihood of recent rows.
     pub log_likelihood: f64,
@@ -38,6 +38,9 @@ pub struct Summary {
     pub last_change: Option<Time>,
     /// The last change was announced while learning.
     changed_while_learning: bool,
+    /// The latest record of the alert that is open.
+    #[serde(default)]
+    pub alert: Option<Box<Alert>>,
 }
 
 impl Summary {
@@ -46,6 +49,9 @@ impl Summary {
             self.changes += 1;
             self.last_change = change.since;
             self.changed_while_learning = learning;
+        }
+        if let Some(alert) = &reading.alert {
+            self.alert = alert.resolution.is_none().then(|| alert.clone());
         }
         self.time = time;
         self.observations += 1;
@@ -68,6 +74,10 @@ pub struct Totals {
     pub observations: u64,
     /// Change records.
     pub changes: u64,
+    /// Alerts that have begun.
+    pub alerts: u64,
+    /// Alerts that have paged.
+    pub pages: u64,
     /// Refits and new hidden states.
     pub model_updates: u64,
     /// Idle keys that made room for others.

@@ -18,6 +18,9 @@ pub enum PlanError {
         /// What it may be.
         range: &'static str,
     },
+    /// The time zone is not in the IANA database.
+    #[error("`timezone` is {0:?}, which is no time zone such as Europe/Berlin or UTC")]
+    UnknownTimezone(String),
     /// Settings that cannot be used together, or with this model.
     #[error("{0}")]
     Conflict(String),

@@ -3,6 +3,7 @@
 mod classifier;
 mod error;
 mod options;
+mod page_on;
 mod settings;
 
 use jiff::SignedDuration;
@@ -13,6 +14,7 @@ pub use classifier::ClassifierSettings;
 pub use error::PlanError;
 pub(crate) use options::WINDOW_HOPS;
 pub use options::{Options, Sensitivity};
+pub use page_on::{Direction, PageOn};
 pub use settings::Settings;
 
 /// What one engine may take and hold.
@@ -22,7 +24,7 @@ pub struct Limits {
     pub keys: usize,
     /// The most columns in one key.
     pub columns: usize,
-    /// The event time without a row after which a key makes room for a newcomer at the key limit.
+    /// The event time without a row after which a key makes room for a new one at the key limit.
     pub idle: SignedDuration,
     /// The largest message that is decoded.
     pub message_bytes: usize,
@@ -89,12 +91,14 @@ impl Plan {
         Err(PlanError::Conflict(fault.into()))
     }
 
-    /// Refuses a counter that is not among the columns, where those are known.
-    pub fn check_counters(&self) -> Result<(), PlanError> {
-        let columns = self.columns();
-        match self.settings.counters().iter().find(|name| !columns.is_empty() && !columns.contains(name)) {
-            Some(name) => Err(PlanError::Conflict(format!(
-                "`counters` names `{name}`, but the columns are {}",
+    /// Refuses a name in `counters` or `page_on` that is not among the columns, where those are known.
+    pub fn check_column_names(&self) -> Result<(), PlanError> {
+        let (columns, settings) = (self.columns(), &self.settings);
+        let counters = settings.counters().iter().map(|name| ("counters", name));
+        let mut named = counters.chain(settings.options().page_on.keys().map(|name| ("page_on", name)));
+        match named.find(|(_, name)| !columns.is_empty() && !columns.contains(name)) {
+            Some((setting, name)) => Err(PlanError::Conflict(format!(
+                "`{setting}` names `{name}`, but the columns are {}",
                 columns.join(", ")
             ))),
             None => Ok(()),

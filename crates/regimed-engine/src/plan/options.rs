@@ -1,11 +1,13 @@
 //! What users may set, under the same names in the configuration and on the command line.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use super::error::PlanError;
+use super::page_on::PageOn;
 use regimed_data::duration;
 use regimed_models::features::Segment;
 
@@ -22,7 +24,7 @@ pub struct Options {
     pub refit: bool,
     /// Use the fixed detector, with this many plain Gaussian states.
     pub states: Option<usize>,
-    /// How readily a change is announced. Default: normal.
+    /// How readily a change is announced or an alert raised. Default: normal.
     pub sensitivity: Option<Sensitivity>,
     /// States that alternate within this many rows are one regime. Default: 32.
     pub min_stay: Option<u32>,
@@ -32,9 +34,16 @@ pub struct Options {
     pub window: Option<u32>,
     /// Read these columns as rates. Default: those named *_total and those that only rise or only fall.
     pub counters: Option<Vec<String>>,
-    /// For how much event time a new key is learning and pages nobody. Default: 24h.
+    /// For how much event time a new key is learning and raises no alert. Default: 24h.
     #[serde(deserialize_with = "duration::deserialize")]
     pub learn_for: Option<SignedDuration>,
+    /// How long an alert lasts before it pages. Default: 5m.
+    #[serde(deserialize_with = "duration::deserialize")]
+    pub page_after: Option<SignedDuration>,
+    /// The time zone of the calendar, such as Europe/Berlin. Default: UTC.
+    pub timezone: Option<String>,
+    /// By column, the moves that may page.
+    pub page_on: BTreeMap<String, PageOn>,
     /// For a classifier, what ends a sequence: activity, message, or the name of a field. Default: activity.
     pub segment: Option<Segment>,
 }
@@ -63,6 +72,10 @@ impl Options {
             out_of_range("min_change", "a fraction of 0 or more, such as 0.1 for 10%")
         } else if self.learn_for.is_some_and(|duration| duration.is_negative()) {
             out_of_range("learn_for", "0 or more")
+        } else if self.page_after.is_some_and(|duration| duration.is_negative()) {
+            out_of_range("page_after", "0 or more")
+        } else if self.page_on.values().flat_map(|page_on| [page_on.above, page_on.below]).flatten().any(f64::is_nan) {
+            out_of_range("page_on", "given numbers as `above` and `below`")
         } else {
             Ok(())
         }

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use jiff::SignedDuration;
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 use regimed_models::model::Model;
 
 use super::classifier::ClassifierSettings;
 use super::error::PlanError;
 use super::options::Options;
+use super::page_on::PageOn;
 
 const LEARN_FOR: SignedDuration = SignedDuration::from_hours(24);
+const PAGE_AFTER: SignedDuration = SignedDuration::from_mins(5);
 
 /// Checked options with their model, shared by all keys of a stream. Where the model's file lies is no part of them.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +21,7 @@ pub struct Settings {
     classifier: Option<Arc<ClassifierSettings>>,
     /// A given model of any other kind.
     model: Option<Arc<Model>>,
+    timezone: Option<TimeZone>,
 }
 
 impl Settings {
@@ -30,10 +34,14 @@ impl Settings {
         // `--counters ''` is the empty list.
         options.counters.iter_mut().for_each(|names| names.retain(|name| !name.is_empty()));
         let has_counters = options.counters.as_ref().is_some_and(|names| !names.is_empty());
+        // The built-in database is the same on every instance, and takes no file to read.
+        let find =
+            |name: &str| TimeZoneDatabase::bundled().get(name).map_err(|_| PlanError::UnknownTimezone(name.into()));
+        let timezone = options.timezone.as_deref().map(find).transpose()?;
         match model {
             Some(Model::Classifier(classifier)) => {
                 let classifier = Some(Arc::new(ClassifierSettings::new(classifier, &options)?));
-                Ok(Self { options, classifier, model: None })
+                Ok(Self { options, classifier, model: None, timezone })
             }
             _ if options.segment.is_some() => {
                 Err(PlanError::Conflict("`segment` needs a classifier as `model`".into()))
@@ -41,7 +49,7 @@ impl Settings {
             Some(Model::Tagger(_)) if options.refit || has_counters => {
                 Err(PlanError::Conflict("the model is a tagger, which takes neither `refit` nor `counters`".into()))
             }
-            model => Ok(Self { options, classifier: None, model: model.map(Arc::new) }),
+            model => Ok(Self { options, classifier: None, model: model.map(Arc::new), timezone }),
         }
     }
 
@@ -117,6 +125,20 @@ impl Settings {
     #[inline]
     pub(crate) fn window(&self) -> Option<u64> {
         self.options.window.map(u64::from)
+    }
+
+    pub(crate) fn page_after(&self) -> SignedDuration {
+        self.options.page_after.unwrap_or(PAGE_AFTER)
+    }
+
+    #[inline]
+    pub(crate) fn timezone(&self) -> Option<&TimeZone> {
+        self.timezone.as_ref()
+    }
+
+    /// The moves of `column` that may page, with the direction that its name suggests unless one is set.
+    pub fn page_on(&self, column: &str) -> PageOn {
+        self.options.page_on.get(column).copied().unwrap_or_default().for_column(column)
     }
 
     #[inline]

@@ -7,6 +7,7 @@ use super::fixed::{FixedDetector, FixedScratch};
 use super::history::KeyHistory;
 use super::reporter::{Reporter, add_belief};
 use super::row_times::RowTimes;
+use crate::alert::{Alerter, AlerterInput};
 use crate::plan::Settings;
 use crate::preprocess::Preprocessor;
 use regimed_data::{Reading, Stamp};
@@ -50,6 +51,8 @@ pub struct Detector {
     preprocessor: Preprocessor,
     method: DetectionMethod,
     reporter: Reporter,
+    #[serde(default)]
+    alerter: Alerter,
 }
 
 impl Detector {
@@ -61,7 +64,7 @@ impl Detector {
         } else {
             DetectionMethod::Adaptive(AdaptiveDetector::new(preprocessor.width()))
         };
-        Self { method, preprocessor, reporter: Reporter::default() }
+        Self { method, preprocessor, reporter: Reporter::default(), alerter: Alerter::default() }
     }
 
     /// The most memory that a detector for so many columns takes.
@@ -72,7 +75,11 @@ impl Detector {
         } else {
             AdaptiveDetector::most_bytes(width)
         };
-        size_of::<Self>() + RowTimes::MOST_BYTES + Preprocessor::most_bytes(settings, columns) + method
+        size_of::<Self>()
+            + RowTimes::MOST_BYTES
+            + Preprocessor::most_bytes(settings, columns)
+            + method
+            + Alerter::most_bytes(width)
     }
 
     /// Takes the key's next row: a value for each of the `columns` given to [`Detector::new`], NaN where missing.
@@ -100,11 +107,12 @@ impl Detector {
         workspace: &'w mut Workspace,
     ) -> &'w Reading {
         let Workspace { reading, preprocessed, adaptive, fixed } = workspace;
-        let is_ready =
-            self.preprocessor.push((settings, columns), stamp, values, preprocessed, |column| match &mut self.method {
-                DetectionMethod::Adaptive(detector) => detector.restart_column(column),
-                DetectionMethod::Fixed(_) => {}
-            });
+        let is_ready = self.preprocessor.push((settings, columns), stamp, values, preprocessed, |column| {
+            self.alerter.restart_column(column);
+            if let DetectionMethod::Adaptive(detector) = &mut self.method {
+                detector.restart_column(column);
+            }
+        });
         reading.posterior.clear();
         let step = match &mut self.method {
             DetectionMethod::Adaptive(detector) => {
@@ -122,6 +130,9 @@ impl Detector {
             }
         };
         self.reporter.report((settings, columns), &self.preprocessor, stamp.time(), step, reading);
+        let (preprocessor, regime) = (&self.preprocessor, reading.state);
+        let values = is_ready.then_some(&preprocessed[..]);
+        self.alerter.observe(values, &AlerterInput { settings, columns, preprocessor, stamp, regime }, reading);
         reading
     }
 
@@ -134,6 +145,7 @@ impl Detector {
         if depth == 0 {
             self.preprocessor.prefetch();
             self.reporter.times.prefetch();
+            self.alerter.prefetch();
         }
         if let DetectionMethod::Adaptive(detector) = &self.method {
             detector.prefetch(depth);

@@ -10,7 +10,7 @@ use serde_reflection::{ContainerFormat, Format, Named, Registry, VariantFormat};
 use super::schema::Schema;
 
 pub(super) fn decode<T: DeserializeOwned>(schema: &Schema, bytes: &[u8]) -> Result<T, Error> {
-    T::deserialize(Value { types: &schema.types, rest: &Cell::new(bytes), shape: Shape::Plain(&schema.root) })
+    T::deserialize(Encoded { types: &schema.types, rest: &Cell::new(bytes), shape: Shape::Plain(&schema.root) })
 }
 
 /// What the schema says that the next bytes hold.
@@ -23,13 +23,16 @@ enum Shape<'a> {
 
 /// One value at the front of the bytes that are left.
 #[derive(Clone, Copy)]
-struct Value<'a, 'de> {
+struct Encoded<'a, 'de> {
     types: &'a Registry,
     rest: &'a Cell<&'de [u8]>,
     shape: Shape<'a>,
 }
 
-impl<'a, 'de> Value<'a, 'de> {
+/// An enum's variant as a map from its name to its contents, which is how serde passes variants on.
+type Variant<'a, 'de> = MapDeserializer<'de, std::iter::Once<(&'a str, Encoded<'a, 'de>)>, Error>;
+
+impl<'a, 'de> Encoded<'a, 'de> {
     fn read<T: Deserialize<'de>>(self) -> Result<T, Error> {
         let (value, rest) = postcard::take_from_bytes(self.rest.get()).map_err(Error::custom)?;
         self.rest.set(rest);
@@ -50,8 +53,7 @@ impl<'a, 'de> Value<'a, 'de> {
         if length <= self.rest.get().len() { Ok(length) } else { Err(Error::custom("a list is cut short")) }
     }
 
-    /// An enum's variant as a map from its name to its contents, which is how serde passes variants on.
-    fn variant(self) -> Result<MapDeserializer<'de, std::iter::Once<(&'a str, Self)>, Error>, Error> {
+    fn variant(self) -> Result<Variant<'a, 'de>, Error> {
         let Some(ContainerFormat::Enum(variants)) = self.container() else { return Err(Error::custom("no enum")) };
         let Named { name, value } = variants.get(&self.read()?).ok_or_else(|| Error::custom("an unknown variant"))?;
         let shape = match value {
@@ -109,7 +111,7 @@ impl<'a, 'de> Value<'a, 'de> {
     }
 }
 
-impl<'de> Deserializer<'de> for Value<'_, 'de> {
+impl<'de> Deserializer<'de> for Encoded<'_, 'de> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -137,7 +139,7 @@ impl<'de> Deserializer<'de> for Value<'_, 'de> {
     }
 }
 
-impl<'de> IntoDeserializer<'de> for Value<'_, 'de> {
+impl<'de> IntoDeserializer<'de> for Encoded<'_, 'de> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {

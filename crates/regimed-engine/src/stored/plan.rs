@@ -1,5 +1,7 @@
 //! A plan as it is stored: all that decides the output, and no file path.
 
+use std::collections::BTreeMap;
+
 use jiff::SignedDuration;
 use regimed_data::{DateOrder, Format, Layout, TimeUnit};
 use regimed_models::features::Segment;
@@ -8,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::SnapshotError;
 use super::section::Section;
-use crate::plan::{Limits, Options, Plan, Sensitivity, Settings};
+use crate::plan::{Limits, Options, PageOn, Plan, Sensitivity, Settings};
 
 /// The section that holds a [`Plan`].
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,11 +40,17 @@ pub struct StoredPlan {
     idle: Length,
     /// Format 1 did not store it.
     message_bytes: Option<usize>,
+    #[serde(default)]
+    page_after: Option<Length>,
+    #[serde(default)]
+    timezone: Option<String>,
+    #[serde(default)]
+    page_on: BTreeMap<String, PageOn>,
 }
 
 impl Section for StoredPlan {
     const TAG: &str = "plan";
-    const SCHEMAS: &[&str] = &[include_str!("../../schemas/plan.1.json")];
+    const SCHEMAS: &[&str] = &[include_str!("../../schemas/plan.1.json"), include_str!("../../schemas/plan.2.json")];
 }
 
 /// Seconds and nanoseconds.
@@ -71,6 +79,9 @@ impl From<&Plan> for StoredPlan {
             window,
             counters,
             learn_for,
+            page_after,
+            timezone,
+            page_on,
             segment,
         } = settings.options().clone();
         let &Limits { keys, columns: most_columns, idle, message_bytes } = limits;
@@ -100,6 +111,9 @@ impl From<&Plan> for StoredPlan {
             most_columns,
             idle: length(idle),
             message_bytes: Some(message_bytes),
+            page_after: page_after.map(length),
+            timezone,
+            page_on,
         }
     }
 }
@@ -110,8 +124,10 @@ impl StoredPlan {
         let Self { format, rate, key, time, time_unit, date_order, columns, measurements, .. } = self;
         let layout =
             Layout { format, rate, key, time, time_unit, date_order, columns, measurements, ..Layout::default() };
-        let Self { refit, states, sensitivity, min_stay, min_change, window, counters, segment, .. } = self;
-        let learn_for = self.learn_for.map(duration);
+        let Self {
+            refit, states, sensitivity, min_stay, min_change, window, counters, timezone, page_on, segment, ..
+        } = self;
+        let (learn_for, page_after) = (self.learn_for.map(duration), self.page_after.map(duration));
         let options = Options {
             model: None,
             refit,
@@ -122,6 +138,9 @@ impl StoredPlan {
             window,
             counters,
             learn_for,
+            page_after,
+            timezone,
+            page_on,
             segment,
         };
         let model = self.model.as_deref().map(Model::from_json).transpose().map_err(SnapshotError::damaged)?;
@@ -139,5 +158,8 @@ impl StoredPlan {
 #[test]
 fn what_is_stored_has_its_version() {
     let test = super::schema::SchemaTest::default().enum_in::<Format>("Format").enum_in::<TimeUnit>("TimeUnit");
-    test.enum_in::<DateOrder>("DateOrder").enum_in::<Sensitivity>("Sensitivity").assert_current::<StoredPlan>();
+    test.enum_in::<crate::plan::Direction>("Direction")
+        .enum_in::<DateOrder>("DateOrder")
+        .enum_in::<Sensitivity>("Sensitivity")
+        .assert_current::<StoredPlan>();
 }

@@ -1,0 +1,39 @@
+//! The regimes that a key enters at no fixed time, as a worker does when a batch arrives.
+//!
+//! The calendar cannot expect those, but the HMM knows a regime again whenever it comes.
+
+use serde::{Deserialize, Serialize};
+
+use super::tuning::{self, DAY};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Habits {
+    /// The announced regime, and the key's age when it was announced if that was in trouble.
+    regime: u32,
+    unscheduled_since: Option<f64>,
+    /// Each regime's unscheduled visits in the first week.
+    visits: Vec<(u32, u8)>,
+}
+
+impl Habits {
+    /// Follows the announced `regime`. Returns true if that ends a visit which shows the old one to be a habit.
+    #[inline]
+    pub fn follow(&mut self, regime: u32, age: f64, is_in_trouble: bool) -> bool {
+        if regime == self.regime {
+            return false;
+        }
+        let left = std::mem::replace(&mut self.regime, regime);
+        let since = std::mem::replace(&mut self.unscheduled_since, (is_in_trouble && age < 7.0 * DAY).then_some(age));
+        if !since.is_some_and(|since| is_in_trouble && age - since >= tuning::HABIT_STAY) {
+            return false;
+        }
+        // The trouble that is ending was the old regime's, not the new one's.
+        self.unscheduled_since = None;
+        let place = self.visits.iter().position(|&(known, _)| known == left).unwrap_or_else(|| {
+            self.visits.push((left, 0));
+            self.visits.len() - 1
+        });
+        self.visits[place].1 = self.visits[place].1.saturating_add(1);
+        self.visits[place].1 >= tuning::HABIT_VISITS
+    }
+}
