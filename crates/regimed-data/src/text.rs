@@ -11,6 +11,7 @@ pub struct Strings {
 
 impl Strings {
     /// Appends a copy of `text`, and returns it for further edits.
+    #[inline]
     pub fn push(&mut self, text: &str) -> &mut String {
         if self.len == self.pool.len() {
             self.pool.push(String::new());
@@ -31,12 +32,14 @@ impl Strings {
 impl Deref for Strings {
     type Target = [String];
 
+    #[inline]
     fn deref(&self) -> &[String] {
         &self.pool[..self.len]
     }
 }
 
 impl DerefMut for Strings {
+    #[inline]
     fn deref_mut(&mut self) -> &mut [String] {
         &mut self.pool[..self.len]
     }
