@@ -2,15 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::refresh::Refresh;
 use crate::plan::Settings;
 use regimed_data::or_missing;
 
 /// So many steps one way, and none back, make a column a counter.
 const COUNTER_STEPS: i32 = 12;
-/// A step back cancels so many steps forward: a restart is rare, noise is not.
-const REVERSAL_STEPS: i32 = 32;
-/// The most steps that are counted, so that a column which stops counting is noticed at its third step back.
-const MOST_STEPS: i32 = COUNTER_STEPS + 2 * REVERSAL_STEPS;
+/// A step back takes so many steps forward to make good. A counter may owe that once, as when one of the processes in a
+/// sum restarts. A gauge owes it twice over, so that it stays a gauge through a long climb.
+const REVERSAL_STEPS: i32 = 500;
+/// A restart from zero is what counters do, and costs only so many, unless it comes as often as the teeth of a saw.
+const RESTART_STEPS: i32 = 64;
+/// A fall to under this part of the total is a restart.
+const RESTART_FRACTION: f64 = 0.1;
 
 /// Whether a column is a counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +23,9 @@ pub enum Counting {
     Always,
     /// It is not.
     Never,
-    /// It is for as long as it only rises, or only falls, apart from resets.
+    /// It is from its first row, and for as long as it behaves as one.
+    UntilDisproved,
+    /// It is once it has only risen, or only fallen, and for as long as it behaves as one.
     IfMonotonic,
 }
 
@@ -29,7 +35,7 @@ impl Counting {
     pub fn of(settings: &Settings, column: &str) -> Self {
         match &settings.options().counters {
             Some(names) if names.iter().any(|name| name == column) => Self::Always,
-            None if settings.model().is_none() && column.ends_with("_total") => Self::Always,
+            None if settings.model().is_none() && column.ends_with("_total") => Self::UntilDisproved,
             None if !settings.is_fixed() && settings.window().is_none() => Self::IfMonotonic,
             _ => Self::Never,
         }
@@ -47,6 +53,8 @@ pub struct Counter {
     net_steps: [i32; 2],
     /// 1 while it is read as counting up, -1 down, and 0 as it is.
     direction: i8,
+    #[serde(default)]
+    refresh: Refresh,
 }
 
 impl Counter {
@@ -55,7 +63,8 @@ impl Counter {
         self.direction != 0
     }
 
-    /// The value itself, or its rate per `unit` of `clock`. The rate across a reset, or with no clock, is missing.
+    /// The value itself, or its rate per `unit` of `clock`. The rate is missing across a reset, with no clock, and
+    /// between the refreshes of a counter that is polled more often than it is updated.
     #[inline]
     pub fn read(&mut self, counting: Counting, value: f64, clock: Option<i64>, unit: f64) -> f64 {
         if counting == Counting::Never || value.is_nan() {
@@ -64,16 +73,19 @@ impl Counter {
         }
         let Some(clock) = clock else { return if self.is_rate() { f64::NAN } else { value } };
         let (before, then) = self.last.unwrap_or((value, i64::MAX));
-        if counting == Counting::Always {
+        if counting == Counting::Always || (counting == Counting::UntilDisproved && self.last.is_none()) {
             self.direction = 1;
         } else if value != before {
-            self.count_step(value > before);
+            self.count_step(before, value);
         }
-        if self.is_rate() && clock == then {
-            // No time has passed, so this rise counts towards the next rate.
+        let is_stale = self.refresh.is_stale(value != before);
+        if self.is_rate() && (clock == then || is_stale) {
+            // Any rise, and any time that has passed, count towards the next rate.
             return f64::NAN;
         }
-        self.last = Some((value, clock));
+        if !is_stale {
+            self.last = Some((value, clock));
+        }
         if !self.is_rate() {
             return value;
         }
@@ -89,12 +101,15 @@ impl Counter {
         or_missing(rate)
     }
 
-    fn count_step(&mut self, rose: bool) {
+    #[inline]
+    fn count_step(&mut self, before: f64, value: f64) {
         let [up, down] = &mut self.net_steps;
-        let (gains, loses) = if rose { (up, down) } else { (down, up) };
-        *gains = (*gains + 1).min(MOST_STEPS);
-        *loses = loses.saturating_sub(REVERSAL_STEPS);
-        let needed = |direction| if self.direction == direction { 0 } else { COUNTER_STEPS };
-        self.direction = i8::from(self.net_steps[0] >= needed(1)) - i8::from(self.net_steps[1] >= needed(-1));
+        let (gains, loses) = if value > before { (up, down) } else { (down, up) };
+        let cost = if (0.0..RESTART_FRACTION * before).contains(&value) { RESTART_STEPS } else { REVERSAL_STEPS };
+        *gains = (*gains + 1).min(COUNTER_STEPS);
+        *loses = loses.saturating_sub(cost).max(-2 * REVERSAL_STEPS);
+        let needed = |direction| if self.direction == direction { -REVERSAL_STEPS } else { COUNTER_STEPS };
+        let [rises, falls] = [self.net_steps[0] >= needed(1), self.net_steps[1] >= needed(-1)];
+        self.direction = i8::from(rises) - i8::from(falls);
     }
 }

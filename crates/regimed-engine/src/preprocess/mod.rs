@@ -1,6 +1,7 @@
 //! What a detector sees of a key's rows: counters as rates, and with `window` the mean and spread of each column.
 
 mod counter;
+mod refresh;
 mod window;
 
 use regimed_data::{Stamp, prefetch};

@@ -6,9 +6,11 @@ use regimed_data::{ColumnChange, rounded};
 /// The share of the difference that a column needs to be in the record, and to be in the summary.
 const LISTED_SHARE: f64 = 0.02;
 const MENTIONED_SHARE: f64 = 0.15;
+/// A column that moved so many nats a row is in both, however far another moved.
+const PLAIN_NATS: f64 = 4.0;
 const MOST_MENTIONED: usize = 3;
 /// The persistence above which a column drifts.
-pub const DRIFTING_PERSISTENCE: f64 = 0.97;
+const DRIFTING_PERSISTENCE: f64 = 0.97;
 /// The spread of a drifting column only shows how long it has been watched, so it counts for little.
 const DRIFTING_SPREAD_WEIGHT: f64 = 0.1;
 /// A column whose spread differs so many times is nearly flat on one side, and has no rhythm to compare.
@@ -102,11 +104,12 @@ pub fn explain(names: &[ColumnName], before: &[Profile], after: &[Profile]) -> (
     let (mut columns, mut clauses) = (Vec::new(), Vec::new());
     for (rank, &(column, distance)) in ranked.iter().enumerate() {
         let (old, new, share) = (&before[column], &after[column], distance / total);
-        if rank == 0 || share >= LISTED_SHARE {
+        let is_plain = rank == 0 || distance >= PLAIN_NATS;
+        if is_plain || share >= LISTED_SHARE {
             let name = names[column].name.to_owned();
             columns.push(ColumnChange { name, mean: [old.mean, new.mean], spread: [old.spread, new.spread], share });
         }
-        if rank == 0 || (rank < MOST_MENTIONED && share >= MENTIONED_SHARE) {
+        if rank < MOST_MENTIONED && (is_plain || share >= MENTIONED_SHARE) {
             clauses.push(clause(names, column, old, new));
         }
     }

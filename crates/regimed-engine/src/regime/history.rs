@@ -36,7 +36,7 @@ pub struct HistoryRow {
 pub struct HistoryRegime {
     /// Its number.
     pub state: u32,
-    /// Each column's mean.
+    /// Each column's mean over the regime's rows, NaN if it had no values.
     pub means: Vec<f64>,
     /// Each column's standard deviation.
     pub spreads: Vec<f64>,
@@ -64,6 +64,7 @@ impl KeyHistory {
         });
         let mut regimes: Vec<_> = regimes.collect();
         regimes.sort_by_key(|regime| regime.state);
+        regimes.dedup_by_key(|regime| regime.state);
         let columns = ColumnName::all(preprocessor, columns).into_iter();
         let columns =
             columns.map(|column| column.per.map_or(column.name.into(), |per| format!("{} per {per}", column.name)));
@@ -72,13 +73,21 @@ impl KeyHistory {
 
     pub(super) fn model(&self) -> Option<Model> {
         let count = self.regimes.len();
-        let means: Vec<f64> = self.regimes.iter().flat_map(|regime| regime.means.clone()).collect();
+        // A column that had no values in one regime takes its figures from another.
+        let figures = |regime: &HistoryRegime, column: usize| {
+            let source = self.regimes.iter().find(|other| !other.means[column].is_nan());
+            let source = source.filter(|_| regime.means[column].is_nan()).unwrap_or(regime);
+            (source.means[column], source.spreads[column])
+        };
+        let columns = 0..self.columns.len();
+        let (means, spreads): (Vec<f64>, Vec<f64>) =
+            self.regimes.iter().flat_map(|regime| columns.clone().map(move |column| figures(regime, column))).unzip();
         if means.is_empty() || means.iter().any(|mean| mean.is_nan()) {
             return None;
         }
         // A column that is stuck still needs a variance.
         let variance = |(spread, mean): (&f64, &f64)| spread.max(1e-6 * mean.abs()).max(1e-50).powi(2);
-        let variances = self.regimes.iter().flat_map(|regime| &regime.spreads).zip(&means).map(variance).collect();
+        let variances = spreads.iter().zip(&means).map(variance).collect();
         let transitions = self.regimes.iter().enumerate().flat_map(|(from, regime)| {
             let leave = if count > 1 { regime.stay.recip() } else { 0.0 };
             (0..count).map(move |to| if to == from { 1.0 - leave } else { leave / (count - 1) as f64 })

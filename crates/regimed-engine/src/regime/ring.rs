@@ -7,7 +7,7 @@ use regimed_data::prefetch;
 /// How many rows are kept: as many as fit the memory of a key.
 pub const RING_ROWS: usize = 384;
 /// Rows leave and are allocated so many at a time, so that the rest stay in one slice and are seldom moved.
-const BLOCK_ROWS: usize = 32;
+pub const BLOCK_ROWS: usize = 32;
 
 /// Consecutive rows of a series.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +37,12 @@ impl<'a> RowSlice<'a> {
 
     pub fn from(self, start: u64) -> Self {
         self.between(start, u64::MAX)
+    }
+
+    /// One value of the row with this index.
+    #[inline]
+    pub fn value(self, index: u64, column: usize) -> f64 {
+        self.values[(index - self.start) as usize * self.width + column]
     }
 
     pub fn iter(self) -> std::slice::ChunksExact<'a, f64> {

@@ -3,15 +3,11 @@
 use std::ops::Range;
 
 use super::learning::Refit;
-use super::model::AdaptiveHmm;
-use super::policy::{Announcer, group_flickering, merge_memberships, profiles, regime_segments};
-use super::tuning::{
-    HINDSIGHT_BLOCK_ROWS, HINDSIGHT_ITERATIONS, HINDSIGHT_MARGIN_ROWS, HINDSIGHT_TOLERANCE_NATS, MOST_HINDSIGHT_STATES,
-    NEARBY_ROWS, Tuning,
-};
+use super::policy::{Announcer, merge_memberships, profiles};
+use super::tuning::{HINDSIGHT_BLOCK_ROWS, MOST_HINDSIGHT_STATES, NEARBY_ROWS, OPEN_ROWS, TRAINING_ROUNDS, Tuning};
 use super::{AdaptiveDetector, AdaptiveScratch};
 use crate::regime::relabel::{Numbering, Pass};
-use crate::regime::ring::{RowSlice, blank};
+use crate::regime::ring::{RING_ROWS, RowSlice, blank};
 use crate::regime::step::{Label, Step, Switch};
 use regimed_models::model::Em;
 
@@ -49,26 +45,41 @@ impl Pass for AdaptiveHindsight {
     fn relabel(self, mut emit: impl FnMut(Label)) {
         let Self { detector: AdaptiveDetector { mut hmm, mut announcer, .. }, tuning, values, mut scratch } = self;
         let all = RowSlice { start: 0, width: hmm.columns.len(), values: &values };
-        let (mut reported, mut beliefs) = (ReportedRegimes::default(), Vec::new());
+        let (mut numbering, mut beliefs, mut present) = (Numbering::default(), Vec::new(), 0);
         hmm.candidates.clear();
         for start in (0..all.end()).step_by(HINDSIGHT_BLOCK_ROWS as usize) {
-            let rows = all.between(
-                start.saturating_sub(HINDSIGHT_MARGIN_ROWS),
-                start + HINDSIGHT_BLOCK_ROWS + HINDSIGHT_MARGIN_ROWS,
-            );
-            fit_block(Refit { hmm: &mut hmm, rows, scratch: &mut scratch.refit }, &mut announcer, &tuning);
-            for segment in regime_segments(&scratch.refit.path, rows.start, &hmm, &tuning) {
-                let own = segment.rows.start.max(start)..segment.rows.end.min(start + HINDSIGHT_BLOCK_ROWS);
-                let mut switch = (!own.is_empty()).then(|| reported.enter(&hmm, segment.state, all, &own)).flatten();
-                for index in own {
+            let block = start..all.end().min(start + HINDSIGHT_BLOCK_ROWS);
+            // With a margin on both sides, the block's edges are smoothed like any other row.
+            let rows = all.between(start.saturating_sub(OPEN_ROWS), block.end + OPEN_ROWS);
+            fit_block(Refit { hmm: &mut hmm, rows, tuning: &tuning, scratch: &mut scratch.refit }, &mut announcer);
+            if start == 0 {
+                announcer.rewind(&mut hmm.states[scratch.refit.path[0]]);
+                numbering.number(announcer.announced().regime);
+            }
+            for (state, stay) in stays(&scratch.refit.path, rows.start) {
+                let (since, mut switch) = (stay.start, None);
+                // The visit is tested as it would be online, from its whole length down.
+                let mut passes = |end| {
+                    let seen = all.between(since.saturating_sub(RING_ROWS as u64), end);
+                    announcer.test(&mut hmm, state, since, seen, &tuning, &mut scratch.values).is_some()
+                };
+                if block.contains(&since)
+                    && (since + 1..=stay.end).rev().any(&mut passes)
+                    && let Some(change) = announcer.announce(&mut hmm, state, since, since)
+                {
+                    let (to, novel) = numbering.number(change.stay.regime);
+                    let before =
+                        profiles(&hmm, change.old_state, all.between(since.saturating_sub(NEARBY_ROWS), since));
+                    let after = profiles(&hmm, state, all.between(since, stay.end.min(since + NEARBY_ROWS)));
+                    (present, switch) = (to, Some(Switch { to, novel, since, before, after }));
+                }
+                for index in stay.start.max(block.start)..stay.end.min(block.end) {
                     let responsibilities =
                         &scratch.refit.responsibilities[(index - rows.start) as usize * hmm.states.len()..];
                     beliefs.clear();
                     beliefs.extend(hmm.states.iter().zip(responsibilities).map(|(state, responsibility)| {
-                        (
-                            reported.numbering.of(&state.membership.regime).unwrap_or(reported.present),
-                            responsibility.stayed + responsibility.entered,
-                        )
+                        let regime = numbering.of(&announcer.shown_as(state)).unwrap_or(present);
+                        (regime, responsibility.stayed + responsibility.entered)
                     }));
                     emit(Label { switch: switch.take(), beliefs: &beliefs });
                 }
@@ -78,16 +89,13 @@ impl Pass for AdaptiveHindsight {
 }
 
 /// Fits all states to a block, and leaves the responsibilities and path in the scratch space.
-fn fit_block(mut refit: Refit, announcer: &mut Announcer, tuning: &Tuning) {
+fn fit_block(mut refit: Refit, announcer: &mut Announcer) {
     refit.hmm.states.iter_mut().for_each(|state| (state.last_seen, state.entered) = (refit.rows.end(), 0));
-    refit.improve(HINDSIGHT_ITERATIONS, HINDSIGHT_TOLERANCE_NATS);
+    refit.improve(TRAINING_ROUNDS, 0.0);
     for state in 0..refit.hmm.states.len() {
-        if refit.hmm.states.len() < MOST_HINDSIGHT_STATES
-            && let Some(child) = refit.split(state, tuning)
-        {
-            announcer.assign_regime(&mut refit.hmm.states[child]);
+        if refit.hmm.states.len() < MOST_HINDSIGHT_STATES && refit.split(state).is_some() {
             refit.maximise();
-            refit.improve(HINDSIGHT_ITERATIONS, HINDSIGHT_TOLERANCE_NATS);
+            refit.improve(TRAINING_ROUNDS, 0.0);
         }
     }
     refit.maximise();
@@ -98,29 +106,12 @@ fn fit_block(mut refit: Refit, announcer: &mut Announcer, tuning: &Tuning) {
         merge_memberships(&mut refit.hmm.states, kept, removed, &mut announcer.current_regime);
     }
     refit.expect();
-    group_flickering(&mut refit.hmm.states, &refit.scratch.path, tuning.min_stay, announcer.current_regime);
 }
 
-/// The regimes that have been reported so far, and the one that holds.
-#[derive(Default)]
-struct ReportedRegimes {
-    numbering: Numbering<Option<u32>>,
-    present: u32,
-    /// The state in which the last segment began.
-    last_state: usize,
-}
-
-impl ReportedRegimes {
-    /// Moves on to a segment of `state`, and describes the change if it is one.
-    fn enter(&mut self, hmm: &AdaptiveHmm, state: usize, all: RowSlice, rows: &Range<u64>) -> Option<Switch> {
-        let ((to, novel), since) = (self.numbering.number(hmm.states[state].membership.regime), rows.start);
-        let old_state = std::mem::replace(&mut self.last_state, state);
-        (std::mem::replace(&mut self.present, to) != to).then(|| Switch {
-            to,
-            novel,
-            since,
-            before: profiles(hmm, old_state, all.between(since.saturating_sub(NEARBY_ROWS), since)),
-            after: profiles(hmm, state, all.between(since, rows.end.min(since + NEARBY_ROWS))),
-        })
-    }
+/// Each run of one state in `path`, whose first row is `start`.
+fn stays(path: &[usize], start: u64) -> impl Iterator<Item = (usize, Range<u64>)> {
+    path.chunk_by(|a, b| a == b).scan(start, |end, run| {
+        *end += run.len() as u64;
+        Some((run[0], *end - run.len() as u64..*end))
+    })
 }

@@ -9,6 +9,7 @@
 //! `learning` and `policy` each import `model`, and never each other: this module and `hindsight` join them. All three
 //! take their numbers from `tuning`.
 
+mod figures;
 mod hindsight;
 mod learning;
 mod model;
@@ -21,15 +22,16 @@ use regimed_data::prefetch;
 use regimed_models::model::Em;
 use serde::{Deserialize, Serialize};
 
+use self::figures::RegimeFigures;
 pub(super) use self::hindsight::AdaptiveHindsight;
-use self::learning::{Refit, RefitScratch, is_birth_due, prune, schedule};
+use self::learning::{Refit, RefitScratch, proven_candidate, prune, schedule, shifted_candidate};
 use self::model::{
     AdaptiveHmm, Candidate, CandidateColumn, Column, ErrorHistogram, FilterScratch, HiddenState, MOST_CANDIDATES,
     Predictor, SufficientStatistics,
 };
-use self::policy::{AnnouncedChange, Announcer, group_flickering, merge_memberships, profiles};
+use self::policy::{AnnouncedChange, Announcer, PlainStep, merge_memberships, profiles};
 pub(super) use self::tuning::Tuning;
-use self::tuning::{FIRST_REFIT_ROWS, MOST_STATES, NEARBY_ROWS};
+use self::tuning::{FIRST_REFIT_ROWS, MOST_STATES, NEARBY_ROWS, VISIBLE_SPREADS};
 use super::ring::{RING_ROWS, Ring};
 use super::step::{RecentRegimes, Step, Switch};
 
@@ -47,6 +49,9 @@ pub struct AdaptiveDetector {
     ring: Ring,
     announcer: Announcer,
     errors: ErrorHistogram,
+    /// Of the rows before `first_open`.
+    #[serde(default)]
+    figures: RegimeFigures,
     /// The first row that is not in the archives.
     first_open: u64,
     next_refit: u64,
@@ -61,6 +66,7 @@ impl AdaptiveDetector {
             ring: Ring::new(width),
             announcer: Announcer::new(),
             errors: ErrorHistogram::new(),
+            figures: RegimeFigures::default(),
             first_open: 0,
             next_refit: FIRST_REFIT_ROWS,
             last_birth: 0,
@@ -73,9 +79,10 @@ impl AdaptiveDetector {
         /// What the allocator adds to a block, and the moments behind an archive.
         const BLOCK: usize = 16;
         const ARCHIVE: usize = size_of::<SufficientStatistics>() + 21 * size_of::<f64>() + BLOCK;
-        let state = size_of::<HiddenState>() + 2 * BLOCK + width * (size_of::<Predictor>() + ARCHIVE);
+        let state =
+            size_of::<HiddenState>() + 2 * BLOCK + width * (size_of::<Predictor>() + ARCHIVE + RegimeFigures::BYTES);
         let candidate = size_of::<Candidate>() + BLOCK + width * size_of::<CandidateColumn>();
-        let columns = width * (size_of::<Column>() + RING_ROWS * size_of::<f64>());
+        let columns = width * (size_of::<Column>() + size_of::<usize>() + RING_ROWS * size_of::<f64>());
         (MOST_STATES + 1) * state + MOST_CANDIDATES * candidate + columns + 32 * BLOCK
     }
 
@@ -86,27 +93,34 @@ impl AdaptiveDetector {
     /// Forgets one column, whose values have changed their meaning.
     pub fn restart_column(&mut self, index: usize) {
         self.ring.blank(index);
-        self.hmm.columns[index] = Column::new(index);
+        self.figures.forget_column(index, self.hmm.columns.len());
+        self.hmm.columns[index] = Column::default();
+        self.hmm.choose_partners(self.ring.rows());
         self.hmm.reset_column(index, Predictor::plain(0.0, 1.0));
     }
 
     /// Takes the next row.
     pub fn step(&mut self, row: &[f64], tuning: &Tuning, scratch: &mut AdaptiveScratch) -> Step {
         let now = self.ring.end();
-        for (index, &value) in row.iter().enumerate() {
-            if !value.is_nan() && self.hmm.columns[index].note(value) {
-                self.start_scoring(index, &mut scratch.values);
-            }
+        self.start_scoring(row, &mut scratch.values);
+        if schedule::ends_block(now) {
+            self.hmm.measure_columns(self.ring.rows().from(now / 2), &mut scratch.values);
         }
-        if tuning.refits && now >= self.next_refit && schedule::may_refit(&self.hmm, self.first_open, now) {
+        if tuning.refits && now >= self.next_refit {
             self.refit(tuning, scratch);
         }
         let fit = self.hmm.filter(row, now, &tuning.thresholds, &mut scratch.filter);
         self.ring.push(row);
-        if is_birth_due(&self.hmm, now, tuning.thresholds.birth_rows) {
-            self.add_state(tuning, scratch);
+        if let Some(candidate) = proven_candidate(&self.hmm, now, tuning.thresholds.birth_rows) {
+            self.add_state(&candidate, tuning, scratch);
+            self.tidy(tuning, scratch);
         }
-        let change = self.announcer.review(&mut self.hmm, self.ring.rows(), tuning, &mut scratch.values);
+        let change =
+            self.announcer.review(&mut self.hmm, self.ring.rows(), tuning, &mut scratch.values).or_else(|| {
+                let step = self.announcer.plain_step(&self.hmm, self.ring.rows(), tuning, &mut scratch.values)?;
+                let state = self.state_after(step, tuning, scratch);
+                self.announcer.announce(&mut self.hmm, state, step.since, now)
+            });
         Step {
             log_likelihood: if fit.columns > 0 { fit.log_likelihood } else { 0.0 },
             surprise: self.errors.surprise(&fit),
@@ -117,7 +131,7 @@ impl AdaptiveDetector {
     /// Prefetches what the next row needs: at `depth` 0 the lists, and then what their items point to.
     #[inline]
     pub fn prefetch(&self, depth: usize) {
-        let AdaptiveHmm { columns, states, candidates } = &self.hmm;
+        let AdaptiveHmm { columns, states, candidates, .. } = &self.hmm;
         if depth == 0 {
             prefetch(&**columns);
             prefetch(&**states);
@@ -140,13 +154,14 @@ impl AdaptiveDetector {
     }
 
     pub fn recent(&self) -> RecentRegimes<'_> {
-        let (rows, states) = (self.ring.rows(), self.hmm.states.iter().enumerate());
-        let regimes = states.filter(|(_, state)| state.membership.is_primary()).map(|(at, state)| {
-            (
-                self.announcer.shown_as(state),
-                state.stays.leave().recip(),
-                profiles(&self.hmm, at, rows.from(rows.end())),
-            )
+        let (rows, mut figures) = (self.ring.rows(), self.figures.clone());
+        self.announcer.stays_in(rows.from(self.first_open)).for_each(|(stay, rows)| figures.add(stay.regime, rows));
+        let regimes = self.hmm.states.iter().enumerate().filter_map(|(at, state)| {
+            let own = state.membership.own_regime?;
+            let regime = if state.membership.is_primary() { self.announcer.shown_as(state) } else { own };
+            // A key from an older release has no figures for a regime that it has not been in since.
+            let profiles = figures.profiles(regime).unwrap_or_else(|| profiles(&self.hmm, at, rows.from(rows.end())));
+            Some((regime, state.stays.leave().recip(), profiles))
         });
         RecentRegimes {
             start: rows.start,
@@ -156,44 +171,79 @@ impl AdaptiveDetector {
         }
     }
 
-    fn start_scoring(&mut self, index: usize, values: &mut Vec<f64>) {
-        values.clear();
-        values.extend(self.ring.rows().column(index));
-        let Some((level, variance)) = self.hmm.columns[index].start_scoring(values) else { return };
-        self.hmm.reset_column(index, Predictor { rows: values.len() as f64, ..Predictor::plain(level, variance) });
-        self.next_refit = self.ring.end();
+    /// Starts to score each column that is ready with `row`.
+    #[inline]
+    fn start_scoring(&mut self, row: &[f64], values: &mut Vec<f64>) {
+        for (index, &value) in row.iter().enumerate() {
+            let column = &mut self.hmm.columns[index];
+            if column.is_scored() || value.is_nan() || !column.note(value) {
+                continue;
+            }
+            values.clear();
+            values.extend(self.ring.rows().column(index));
+            if let Some((level, variance)) = column.start_scoring(values, value) {
+                let rows = values.len() as f64;
+                self.hmm.reset_column(index, Predictor { rows, ..Predictor::plain(level, variance) });
+                self.next_refit = self.ring.end();
+            }
+        }
     }
 
-    fn add_state(&mut self, tuning: &Tuning, scratch: &mut AdaptiveScratch) {
+    fn add_state(&mut self, candidate: &Candidate, tuning: &Tuning, scratch: &mut AdaptiveScratch) -> usize {
         let rows = self.ring.rows().from(self.first_open);
-        let mut refit = Refit { hmm: &mut self.hmm, rows, scratch: &mut scratch.refit };
-        refit.add_state();
-        regroup_and_merge(refit, &mut self.announcer, tuning);
-        self.last_birth = self.ring.end();
-        self.finish_update();
+        self.last_birth = rows.end();
+        Refit { hmm: &mut self.hmm, rows, tuning, scratch: &mut scratch.refit }.add_state(candidate)
+    }
+
+    /// The state that leads after a plain step. If the leader has only followed the step, its belief goes to the state
+    /// of another regime that fits best, or else to a new one.
+    fn state_after(&mut self, step: PlainStep, tuning: &Tuning, scratch: &mut AdaptiveScratch) -> usize {
+        let (leader, floor) = (self.hmm.leader(), self.hmm.columns[step.column].floor());
+        let is_other = |at: &usize| self.announcer.other_regime(&self.hmm.states[*at]).is_some();
+        if is_other(&leader) {
+            return leader;
+        }
+        let entry = |at: usize| self.hmm.states[at].predictors[step.column].entry(floor);
+        let fitting =
+            (0..self.hmm.states.len()).filter(is_other).filter(|&at| entry(at).z2(step.to) < VISIBLE_SPREADS.powi(2));
+        let best = fitting.max_by(|&a, &b| entry(a).density(step.to).total_cmp(&entry(b).density(step.to)));
+        let state = best.unwrap_or_else(|| {
+            let candidate = shifted_candidate(&self.hmm, leader, step.column, step.to, step.since);
+            self.next_refit = self.next_refit.min(self.ring.end() + FIRST_REFIT_ROWS);
+            self.add_state(&candidate, tuning, scratch)
+        });
+        self.hmm.hand_over(leader, state, step.since);
+        state
     }
 
     fn refit(&mut self, tuning: &Tuning, scratch: &mut AdaptiveScratch) {
-        self.hmm.measure_columns(self.ring.rows(), &mut scratch.values);
-        let rows = self.ring.rows().from(self.first_open);
-        let leader = self.hmm.leader();
-        let mut refit = Refit { hmm: &mut self.hmm, rows, scratch: &mut scratch.refit };
+        self.hmm.choose_partners(self.ring.rows());
+        let (rows, leader) = (self.ring.rows().from(self.first_open), self.hmm.leader());
+        let mut refit = Refit { hmm: &mut self.hmm, rows, tuning, scratch: &mut scratch.refit };
         refit.expect();
-        if let Some(child) = refit.split(leader, tuning) {
-            refit.hmm.states[child].membership.from_split = true;
-        }
+        refit.split(leader);
         let archived = schedule::rows_to_archive(rows.len());
         refit.maximise_and_archive(archived);
         self.first_open = rows.start + archived as u64;
-        refit.rows = rows.from(self.first_open);
-        regroup_and_merge(refit, &mut self.announcer, tuning);
-        Announcer::shorten_waits(&mut self.hmm.states);
-        self.finish_update();
+        for (stay, rows) in self.announcer.stays_in(rows.between(0, self.first_open)) {
+            self.figures.add(stay.regime, rows);
+        }
+        self.tidy(tuning, scratch);
     }
 
-    /// Follows a birth or a refit.
-    fn finish_update(&mut self) {
-        self.next_refit = schedule::next_refit(self.ring.rows(), self.first_open, self.last_birth);
+    /// Follows a birth or a refit: merges and prunes states, and sets the next refit.
+    fn tidy(&mut self, tuning: &Tuning, scratch: &mut AdaptiveScratch) {
+        let (rows, current) = (self.ring.rows().from(self.first_open), &mut self.announcer.current_regime);
+        let mut refit = Refit { hmm: &mut self.hmm, rows, tuning, scratch: &mut scratch.refit };
+        if let Some((kept, removed)) = refit.merge_duplicates() {
+            merge_memberships(&mut self.hmm.states, kept, removed, current);
+        }
+        prune(&mut self.hmm, tuning.most_states, rows.end(), |state| state.membership.is_primary_of(*current));
+        let (states, announced) = (&self.hmm.states, self.announcer.announced().regime);
+        self.figures.retain(|regime| {
+            regime == announced || states.iter().any(|state| state.membership.own_regime == Some(regime))
+        });
+        self.next_refit = schedule::next_refit(&self.hmm, self.ring.rows(), self.first_open, self.last_birth);
         self.version += 1;
     }
 
@@ -208,15 +258,4 @@ impl AdaptiveDetector {
             after: profiles(&self.hmm, state, rows.from(stay.since)),
         }
     }
-}
-
-/// Brings the set of states and their regimes in line with what a maximisation has found.
-fn regroup_and_merge(mut refit: Refit, announcer: &mut Announcer, tuning: &Tuning) {
-    group_flickering(&mut refit.hmm.states, &refit.scratch.path, tuning.min_stay, announcer.current_regime);
-    if let Some((kept, removed)) = refit.merge_duplicates() {
-        merge_memberships(&mut refit.hmm.states, kept, removed, &mut announcer.current_regime);
-    }
-    prune(refit.hmm, tuning.most_states, refit.rows.end(), |state| {
-        state.membership.is_primary_of(announcer.current_regime)
-    });
 }

@@ -1,30 +1,40 @@
-//! A candidate that has won the belief becomes a state.
+//! A candidate that has won the belief becomes a state, and so does the far side of a step that no state fits.
 
 use super::refit::Refit;
-use crate::regime::adaptive::model::{AdaptiveHmm, HiddenState, SufficientStatistics};
-use crate::regime::adaptive::tuning::{BIRTH_BELIEF, BIRTH_NOISE_FACTOR, CHANGED_PROBABILITY, INHERITED_ROWS};
+use crate::regime::adaptive::model::{AdaptiveHmm, Candidate, CandidateColumn, HiddenState, SufficientStatistics};
+use crate::regime::adaptive::tuning::{BIRTH_NOISE_FACTOR, INHERITED_ROWS, NEGLIGIBLE_BELIEF};
 use regimed_models::model::Em;
 
-/// Whether a candidate has proved itself by the row `now`.
+/// The candidate that has proved itself by the row `now`, if any.
 #[inline]
-pub fn is_birth_due(hmm: &AdaptiveHmm, now: u64, birth_rows: u64) -> bool {
-    hmm.candidates.belief() > BIRTH_BELIEF
-        && hmm.candidates.best().is_some_and(|best| now + 1 - best.entered >= birth_rows)
+pub fn proven_candidate(hmm: &AdaptiveHmm, now: u64, birth_rows: u64) -> Option<Candidate> {
+    if hmm.candidates.belief() <= 1.0 - NEGLIGIBLE_BELIEF {
+        return None;
+    }
+    hmm.candidates.best().filter(|best| now + 1 - best.entered >= birth_rows).cloned()
+}
+
+/// A candidate that is `parent` with one column moved to `level` from the row `entered` on.
+pub fn shifted_candidate(hmm: &AdaptiveHmm, parent: usize, column: usize, level: f64, entered: u64) -> Candidate {
+    let unchanged = |&predictor| CandidateColumn { predictor, changed: 0.0 };
+    let mut columns: Vec<_> = hmm.states[parent].predictors.iter().map(unchanged).collect();
+    let predictor = columns[column].predictor.shifted_to(level, hmm.columns[column].floor());
+    columns[column] = CandidateColumn { predictor, changed: 1.0 };
+    Candidate { columns, parent, belief: 0.0, entered }
 }
 
 impl Refit<'_> {
-    /// Turns the best candidate into a state, and lets it claim any earlier rows that suit it.
-    pub fn add_state(&mut self) {
-        let Some(candidate) = self.hmm.candidates.best().cloned() else { return };
+    /// Turns a candidate into a state with all the candidates' belief, and lets it claim any earlier rows that suit it.
+    /// Returns its index.
+    pub fn add_state(&mut self, candidate: &Candidate) -> usize {
         let parent = &self.hmm.states[candidate.parent];
-        let has_changed = |index: usize| candidate.columns[index].changed > CHANGED_PROBABILITY;
+        // A column is fitted afresh if it has more likely changed than not.
+        let has_changed = |index: usize| candidate.columns[index].changed > 0.5;
         let mut new_state = HiddenState::new(parent.predictors.clone(), self.rows.end() - 1);
         for index in (0..self.rows.width).filter(|&index| has_changed(index)) {
             let predictor = candidate.columns[index].predictor;
             new_state.predictors[index] = predictor;
-            // Halfway to the parent's: any wider, and a state that is only calmer would be merged with it.
-            let spreads = [predictor.noise, predictor.noise.max(parent.predictors[index].noise)].map(f64::sqrt);
-            new_state.archive[index] = SufficientStatistics::guess(BIRTH_NOISE_FACTOR * spreads[0] * spreads[1]);
+            new_state.archive[index] = SufficientStatistics::guess(BIRTH_NOISE_FACTOR * predictor.noise);
         }
         new_state.receive(self.hmm.candidates.clear(), candidate.entered);
         let child = self.hmm.add(new_state);
@@ -43,5 +53,6 @@ impl Refit<'_> {
         if let Some(start) = self.start_of_last_stay(child) {
             self.hmm.states[child].entered = start;
         }
+        child
     }
 }

@@ -2,7 +2,7 @@
 
 use super::refit::Refit;
 use crate::regime::adaptive::model::{AdaptiveHmm, HiddenState, Membership, Predictor, scored_columns};
-use crate::regime::adaptive::tuning::{CHANCE_NATS, MERGE_LEVEL_NATS, MERGE_NATS, PRUNE_PRIOR_ROWS};
+use crate::regime::adaptive::tuning::MERGE_NATS;
 use regimed_models::model::Em;
 
 impl Refit<'_> {
@@ -27,13 +27,13 @@ impl Refit<'_> {
     }
 
     fn explains(&self, state: usize, other: usize) -> bool {
-        scored_columns(&self.hmm.columns).all(|(index, column)| {
+        scored_columns(&self.hmm.columns, &self.hmm.order).all(|(index, column)| {
             let (statistics, floor) = (&self.scratch.totals[other][index], column.floor());
             let [ours, theirs] = [state, other].map(|at| &self.hmm.states[at].predictors[index]);
             let cost = |by: &Predictor| 0.5 * ((by.noise + floor).ln() + statistics.error_of(by) / (by.noise + floor));
-            let level = MERGE_LEVEL_NATS * (ours.mean - theirs.mean).powi(2) / (ours.variance + floor);
-            let allowed = MERGE_NATS + CHANCE_NATS * (ours.rows.recip() + theirs.rows.recip());
-            statistics.rows() < 1.0 || (cost(ours) - cost(theirs)).max(level) < allowed
+            // States that both follow the last value predict alike at any level, but do not look alike.
+            let is_near = (ours.mean - theirs.mean).powi(2) < ours.variance + floor;
+            statistics.rows() < 1.0 || (is_near && cost(ours) - cost(theirs) < MERGE_NATS)
         })
     }
 }
@@ -43,8 +43,7 @@ pub fn prune(hmm: &mut AdaptiveHmm, most: usize, now: u64, is_protected: impl Fn
     while hmm.states.len() > most {
         let leader = hmm.leader();
         let spare = (0..hmm.states.len()).filter(|&at| at != leader && !is_protected(&hmm.states[at]));
-        let worth =
-            |&at: &usize| (hmm.states[at].stays.rows + PRUNE_PRIOR_ROWS) / (now - hmm.states[at].last_seen + 1) as f64;
+        let worth = |&at: &usize| hmm.states[at].stays.rows / (now - hmm.states[at].last_seen + 1) as f64;
         let Some(least_used) = spare.min_by(|a, b| worth(a).total_cmp(&worth(b))) else { return };
         hmm.remove(least_used, leader);
     }

@@ -10,6 +10,6 @@ mod replay;
 pub mod schedule;
 mod split;
 
-pub use birth::is_birth_due;
+pub use birth::{proven_candidate, shifted_candidate};
 pub use merge::prune;
 pub use refit::{Refit, RefitScratch};

@@ -2,9 +2,9 @@
 
 use super::replay::Replay;
 use crate::regime::adaptive::model::{
-    AdaptiveHmm, HiddenState, StayCounts, SufficientStatistics, WeightedRow, transition_matrix,
+    AdaptiveHmm, HiddenState, StayCounts, SufficientStatistics, WeightedRow, scored_columns, transition_matrix,
 };
-use crate::regime::adaptive::tuning::{ARCHIVE_ROWS, CLIP_NATS, LEAST_RESPONSIBILITY};
+use crate::regime::adaptive::tuning::{ARCHIVE_ROWS, NEGLIGIBLE_BELIEF, Tuning};
 use crate::regime::ring::RowSlice;
 use regimed_models::chain::{Chain, Grid, Transitions, Trellis, ln_all};
 use regimed_models::model::Em;
@@ -41,6 +41,7 @@ pub struct RefitScratch {
 pub struct Refit<'a> {
     pub hmm: &'a mut AdaptiveHmm,
     pub rows: RowSlice<'a>,
+    pub tuning: &'a Tuning,
     pub scratch: &'a mut RefitScratch,
 }
 
@@ -72,8 +73,8 @@ impl Refit<'_> {
         scores.clear();
         scores.resize(active.len() * length, [0.0; 2]);
         for (&state, scores) in active.iter().zip(scores.chunks_exact_mut(length)) {
-            for (predictor, column) in self.hmm.states[state].predictors.iter().zip(self.hmm.columns.iter().enumerate())
-            {
+            for column in scored_columns(&self.hmm.columns, &self.hmm.order) {
+                let predictor = &self.hmm.states[state].predictors[column.0];
                 numbers.clear();
                 numbers.resize(2 * length, 1.0);
                 let ((pairs, _), entry) = (numbers.as_chunks_mut(), predictor.entry(column.1.floor()));
@@ -87,10 +88,11 @@ impl Refit<'_> {
         }
         stay.reshape(length, active.len());
         enter.reshape(length, active.len());
+        let clip = self.tuning.thresholds.clip.ln();
         let larger = |a: f64, b: f64| if a > b { a } else { b };
         for time in 0..length {
             let pairs = scores[time..].iter().step_by(length);
-            let least = pairs.clone().fold(f64::MIN, |best, pair| larger(best, larger(pair[0], pair[1]))) - CLIP_NATS;
+            let least = pairs.clone().fold(f64::MIN, |best, pair| larger(best, larger(pair[0], pair[1]))) + clip;
             for ((stay, enter), pair) in stay.row_mut(time).iter_mut().zip(enter.row_mut(time)).zip(pairs) {
                 [*stay, *enter] = pair.map(|score| larger(score, least));
             }
@@ -138,18 +140,18 @@ impl Refit<'_> {
     /// Solves each active state from its archive and its responsibilities. The first `archived` rows join the archives.
     pub fn maximise_and_archive(&mut self, archived: usize) {
         let RefitScratch { active, responsibilities, totals, samples, replay, .. } = &mut *self.scratch;
-        let AdaptiveHmm { columns, states, .. } = &mut *self.hmm;
+        let AdaptiveHmm { columns, order, states, .. } = &mut *self.hmm;
         totals.clear();
         totals.extend(states.iter().map(|state| state.archive.clone()));
         for (at, &state) in active.iter().enumerate() {
             let HiddenState { predictors, archive, stays, archived_stays, .. } = &mut states[state];
             let responsibility = |time: usize| responsibilities[time * active.len() + at];
-            for (index, column) in columns.iter().enumerate() {
+            for (index, column) in scored_columns(columns, order) {
                 samples.clear();
                 let mut archived_samples = 0;
                 predictors[index].lags =
                     replay.run(&predictors[index], (index, column), self.rows, |time, forecast, value| {
-                        if responsibility(time).stayed > LEAST_RESPONSIBILITY {
+                        if responsibility(time).stayed > NEGLIGIBLE_BELIEF {
                             samples.push(WeightedRow::new(
                                 responsibility(time).stayed * forecast.weight(value),
                                 &forecast.inputs,

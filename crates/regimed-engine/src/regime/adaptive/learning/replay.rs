@@ -3,7 +3,7 @@
 use crate::regime::adaptive::model::{Column, Forecast, Lags, Predictor};
 use crate::regime::ring::RowSlice;
 
-/// Each column's innovations, end to end. A column's partner comes before it, so its innovations are there in time.
+/// Each column's innovations, end to end.
 #[derive(Debug, Default)]
 pub struct Replay(Vec<f64>);
 
@@ -20,22 +20,16 @@ impl Replay {
     ) -> Lags {
         let length = rows.len();
         self.0.resize(rows.values.len().max(self.0.len()), 0.0);
-        let (earlier, own) = self.0.split_at_mut(index * length);
-        let own = &mut own[..length];
-        if !column.is_scored() {
-            own.fill(0.0);
-            return predictor.lags;
-        }
-        let partner = column.partner.map_or(&[][..], |partner| &earlier[partner * length..][..length]);
         let (predictor, floor) = (*predictor, column.floor());
         let mut lags = predictor.first_lags(rows.column(index).next(), floor);
-        for (time, (row, innovation)) in rows.iter().zip(own).enumerate() {
-            let forecast = predictor.point_forecast(&lags, partner.get(time).copied().unwrap_or(0.0), floor);
+        for (time, row) in rows.iter().enumerate() {
+            let partner = column.partner.map_or(0.0, |partner| self.0[partner * length + time]);
+            let forecast = predictor.point_forecast(&lags, partner, floor);
             if time > 0 && !row[index].is_nan() {
                 visit(time, &forecast, row[index]);
             }
             lags = predictor.next_lags(&lags, &forecast, row[index], floor);
-            *innovation = lags.innovation;
+            self.0[index * length + time] = lags.innovation;
         }
         lags
     }

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::regime::adaptive::tuning::{
-    FIRST_RANGE_FACTOR, MOST_OLD_RANGE, RANGE_DECAY, RANGE_TRIM, ROUNDING_FALL, ROUNDING_MEMORY_ROWS,
-    ROUNDING_RECOVERY, ROUNDING_RISE, ROUNDING_SPREAD, VISIBLE_FRACTION, WARM_UP_ROWS,
+    FIRST_RANGE_FACTOR, RANGE_BLOCKS, RESOLUTION, ROUNDING_SPREAD, SPIKE_TRIM, WARM_UP_ROWS,
 };
 
 /// Keeps a squared distance over the floor finite, for values up to 1e100.
@@ -12,101 +11,89 @@ const LEAST_SPREAD: f64 = 1e-50;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Column {
-    /// The earlier column whose innovation helps to predict this one.
+    /// The column whose innovation helps to predict this one. It has a lower `rank`.
     pub partner: Option<usize>,
-    /// The recent range of the values. It is 0 until the column is scored.
-    range: f64,
+    /// Orders the columns by their first values, so that their places in the row decide nothing.
+    #[serde(default)]
+    pub rank: Option<f32>,
+    /// The usual height of a chart of the column. It is 0 until the column is scored.
+    pub range: f64,
+    /// The range in each of the last blocks of rows, newest first, or 0 where there has been none yet.
+    #[serde(default)]
+    block_ranges: [f64; RANGE_BLOCKS],
     /// The rounding step, where values come in steps.
     step: f64,
-    /// The last four values, newest first.
-    recent: [f64; 4],
+    /// Until it is scored: the value from which it has not moved yet, and the number of values.
+    #[serde(default)]
+    resting: Option<f64>,
     seen: u64,
-    moved: bool,
 }
 
 impl Column {
-    pub fn new(index: usize) -> Self {
-        Self { partner: index.checked_sub(1), ..Self::default() }
-    }
-
     /// A column that has never moved has no unit to measure a move by, and gives every state the same score.
     #[inline]
     pub fn is_scored(&self) -> bool {
         self.range > 0.0
     }
 
-    /// The least difference that a chart of the recent rows would show.
-    #[inline]
-    pub fn visible(&self) -> f64 {
-        VISIBLE_FRACTION * self.range
-    }
-
     /// The variance below which differences mean nothing.
     #[inline]
     pub fn floor(&self) -> f64 {
-        (ROUNDING_SPREAD * self.step).max(self.visible()).max(LEAST_SPREAD).powi(2)
+        (RESOLUTION * self.range).max(ROUNDING_SPREAD * self.step).max(LEAST_SPREAD).powi(2)
     }
 
-    /// The last value that was present, if any.
-    pub fn last(&self) -> Option<f64> {
-        (self.seen > 0).then_some(self.recent[0])
+    /// Whether its steps can be seen on a chart, as those of small counts can.
+    pub fn is_coarse(&self) -> bool {
+        ROUNDING_SPREAD * self.step > RESOLUTION * self.range
     }
 
-    /// Notes a value that is present, and returns whether the column is ready for `start_scoring`.
+    /// Notes a value of a column that is not scored yet, and returns whether to try `start_scoring`.
     #[inline]
     pub fn note(&mut self, value: f64) -> bool {
-        if self.seen == 0 {
-            self.recent = [value; 4];
-        }
-        // Only a brief move away and exactly back shows a rounding step: a series that sits at 20, then at 80, has
-        // none.
-        let distance = (value - self.recent[0]).abs();
-        self.step = if distance == 0.0 || !self.recent[1..].contains(&value) {
-            self.step * (1.0 - ROUNDING_MEMORY_ROWS.recip())
-        } else if self.step == 0.0 {
-            distance
-        } else {
-            distance.clamp(ROUNDING_FALL * self.step, ROUNDING_RISE * self.step + ROUNDING_RECOVERY * distance)
-        };
-        self.recent = [value, self.recent[0], self.recent[1], self.recent[2]];
-        self.moved |= distance > 0.0;
         self.seen += 1;
-        !self.is_scored() && self.moved && self.seen > WARM_UP_ROWS
+        self.seen > WARM_UP_ROWS && self.resting.replace(value) != Some(value)
     }
 
-    /// Takes a first range from the `earlier` values or, if they are all equal, from the move to the value noted last.
-    /// Returns their level and variance, unless all that has moved is a stray early value.
-    pub fn start_scoring(&mut self, earlier: &mut Vec<f64>) -> Option<(f64, f64)> {
-        if earlier.is_empty() {
-            earlier.push(self.recent[1]);
-        }
-        let level = median(earlier);
-        let spread = trimmed_range(earlier) / 2.0;
-        self.range = if spread > 0.0 { 2.0 * FIRST_RANGE_FACTOR * spread } else { (self.recent[0] - level).abs() };
-        self.moved = self.is_scored();
-        self.moved.then(|| (level, (spread * spread).max(self.floor())))
+    /// Takes a first range from the `earlier` values or, if they are all equal, from the move to `value`. Returns their
+    /// level and variance, unless nothing has moved but a stray early value.
+    pub fn start_scoring(&mut self, earlier: &mut [f64], value: f64) -> Option<(f64, f64)> {
+        let rank = rank(earlier, value);
+        let kept = without_spikes(earlier);
+        let (level, range) = (*kept.get(kept.len() / 2)?, kept[kept.len() - 1] - kept[0]);
+        self.range = if range > 0.0 { FIRST_RANGE_FACTOR * range } else { (value - level).abs() };
+        self.rank = self.is_scored().then_some(rank);
+        self.is_scored().then(|| (level, (range / 2.0).powi(2).max(self.floor())))
     }
 
-    pub fn measure_range(&mut self, values: &mut [f64]) {
-        let range = trimmed_range(values);
-        if range > 0.0 {
-            self.range = (RANGE_DECAY * self.range).clamp(range, MOST_OLD_RANGE * range);
+    /// Measures the rounding step and the range in the `values` of another block of rows.
+    pub fn measure(&mut self, values: &mut [f64]) {
+        // Only a move away and exactly back shows a step: a series that sits at 20, then at 80, has none.
+        let blips = values.windows(3).filter(|three| three[0] == three[2] && three[0] != three[1]);
+        self.step = blips.map(|three| (three[1] - three[0]).abs()).reduce(f64::min).unwrap_or(0.0);
+        // A block in which the column stood still says nothing of its range.
+        if let [low, .., high] = *without_spikes(values)
+            && high > low
+        {
+            self.block_ranges.rotate_right(1);
+            self.block_ranges[0] = high - low;
+            let mut ranges = self.block_ranges.map(|range| if range > 0.0 { range } else { self.range });
+            ranges.sort_unstable_by(f64::total_cmp);
+            self.range = ranges[RANGE_BLOCKS - 2];
         }
     }
 }
 
-/// Reorders `values`, of which there must be some.
-pub fn median(values: &mut [f64]) -> f64 {
-    let is_even = values.len().is_multiple_of(2);
-    let (lower, &mut middle, _) = values.select_nth_unstable_by(values.len() / 2, f64::total_cmp);
-    if is_even { middle.midpoint(lower.iter().copied().fold(f64::MIN, f64::max)) } else { middle }
+/// Where in time the `earlier` values lie furthest from `value`. Any number would do that differs from column to
+/// column and has no unit.
+fn rank(earlier: &[f64], value: f64) -> f32 {
+    let distances = || earlier.iter().map(|earlier| (earlier - value).abs());
+    let moment: f64 = (1..).zip(distances()).map(|(time, distance)| f64::from(time) * distance).sum();
+    (moment / distances().sum::<f64>()) as f32
 }
 
-fn trimmed_range(values: &mut [f64]) -> f64 {
-    let cut = (values.len() as f64 * RANGE_TRIM).ceil() as usize;
-    if values.len() <= 2 * cut + 1 {
-        return 0.0;
-    }
-    let (_, &mut low, rest) = values.select_nth_unstable_by(cut, f64::total_cmp);
-    *rest.select_nth_unstable_by(rest.len() - 1 - cut, f64::total_cmp).1 - low
+/// Sorts `values`, and leaves out the few at each end that may be spikes.
+pub fn without_spikes(values: &mut [f64]) -> &[f64] {
+    values.sort_unstable_by(f64::total_cmp);
+    let cut = ((values.len() as f64 * SPIKE_TRIM).ceil() as usize).min(values.len().saturating_sub(2) / 2);
+    &values[cut..values.len() - cut]
 }

@@ -8,7 +8,7 @@ use super::hmm::{AdaptiveHmm, scored_columns};
 use super::predictor::Forecast;
 use super::student;
 use crate::regime::adaptive::tuning::{
-    CHANGED_COLUMNS, LEARNING_BELIEF, LEAST_CANDIDATE_BELIEF, NEW_LEVEL_VARIANCE, PRIOR_LEAVE, Thresholds,
+    CHANGED_COLUMNS, HOLDING_BELIEF, NEGLIGIBLE_BELIEF, OUTLIER_Z2, PRIOR_LEAVE, Thresholds,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +68,8 @@ impl AdaptiveHmm {
         }
 
         self.update_states(row, now, scratch);
-        self.update_candidates(row, now, leader, LEAST_CANDIDATE_BELIEF * birth, scratch);
+        // Dropping the candidates that have fallen far below a new one keeps a quiet key cheap.
+        self.update_candidates(row, now, leader, NEGLIGIBLE_BELIEF * birth, scratch);
         fit
     }
 
@@ -109,14 +110,14 @@ impl AdaptiveHmm {
     ) -> f64 {
         let FilterScratch { hypotheses, forecasts, densities, changed } = scratch;
         let known = self.states.len();
-        let width = scored_columns(&self.columns).count();
+        let width = scored_columns(&self.columns, &self.order).count();
         forecasts.resize(known * row.len(), Forecast::default());
         densities.resize(known, 0.0);
         changed.clear();
         changed.resize(row.len(), if width > 1 { CHANGED_COLUMNS / width as f64 } else { 1.0 });
 
         let mut best_density = 1.0;
-        for (index, column) in scored_columns(&self.columns) {
+        for (index, column) in scored_columns(&self.columns, &self.order) {
             let (value, floor) = (row[index], column.floor());
             let forecasts = &mut forecasts[index * known..][..known];
             for (at, state) in self.states.iter_mut().enumerate() {
@@ -140,7 +141,8 @@ impl AdaptiveHmm {
                 continue;
             }
             let parent = &self.states[leader].predictors[index];
-            let vague = student::vague_density(value - parent.mean, NEW_LEVEL_VARIANCE * (parent.variance + floor));
+            // A new level is unknown, but is as likely as not to be out of the old one's range.
+            let vague = student::vague_density(value - parent.mean, OUTLIER_Z2 * (parent.variance + floor));
             newest.score *= mix_densities(&mut changed[index], vague, densities[leader]);
 
             best_density *= rescale(hypotheses);
@@ -162,11 +164,12 @@ impl AdaptiveHmm {
             state.entered_belief *= stay.factor;
             // Unclipped, or a visit could be dated from a row that is plainly not the state's.
             state.consider_start(now, enter.prior * enter.score);
-            if state.belief > 1.0 - LEARNING_BELIEF {
+            if state.belief > 1.0 - HOLDING_BELIEF {
                 state.last_seen = now;
             }
-            if stayed > LEARNING_BELIEF {
-                for (index, _) in scored_columns(&self.columns).filter(|&(index, _)| !row[index].is_nan()) {
+            if stayed > HOLDING_BELIEF {
+                for (index, _) in scored_columns(&self.columns, &self.order).filter(|&(index, _)| !row[index].is_nan())
+                {
                     let forecast = &forecasts[index * known + at];
                     state.predictors[index].learn(&forecast.inputs, row[index], stayed * forecast.weight(row[index]));
                 }

@@ -8,12 +8,15 @@ use super::membership::Membership;
 use super::partner::StepSigns;
 use super::predictor::{PARTNER, Predictor};
 use super::statistics::SufficientStatistics;
-use crate::regime::adaptive::tuning::{MOST_LEAVE, PRIOR_LEAVE};
+use crate::regime::adaptive::tuning::PRIOR_LEAVE;
 use crate::regime::ring::RowSlice;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AdaptiveHmm {
     pub columns: Vec<Column>,
+    /// The columns by rank, in which order they are scored. Empty means the order of the row.
+    #[serde(default)]
+    pub order: Vec<usize>,
     /// Oldest first.
     pub states: Vec<HiddenState>,
     pub candidates: Candidates,
@@ -44,10 +47,11 @@ pub struct StayCounts {
 }
 
 impl StayCounts {
-    /// The chance of leaving at any one row, under a sticky Dirichlet prior that is worth one stay.
+    /// The chance of leaving at any one row, under a sticky Dirichlet prior that is worth one stay. It is at
+    /// most even, so that a visit can last.
     #[inline]
     pub fn leave(&self) -> f64 {
-        ((self.entries + 1.0) / (self.rows + PRIOR_LEAVE.recip())).min(MOST_LEAVE)
+        ((self.entries + 1.0) / (self.rows + PRIOR_LEAVE.recip())).min(0.5)
     }
 
     /// This state's weight as a destination.
@@ -105,7 +109,12 @@ impl AdaptiveHmm {
         let mut first = HiddenState::new(vec![Predictor::plain(0.0, 1.0); width], 0);
         first.receive(1.0, 0);
         first.membership.make_primary(0);
-        Self { columns: (0..width).map(Column::new).collect(), states: vec![first], candidates: Candidates::default() }
+        Self {
+            columns: vec![Column::default(); width],
+            order: Vec::new(),
+            states: vec![first],
+            candidates: Candidates::default(),
+        }
     }
 
     /// The state with the most belief.
@@ -120,6 +129,13 @@ impl AdaptiveHmm {
         self.states.reserve_exact(1);
         self.states.push(state);
         self.states.len() - 1
+    }
+
+    /// Gives all the belief in `state` to a visit of `successor` that began at `entered`.
+    pub fn hand_over(&mut self, state: usize, successor: usize, entered: u64) {
+        self.states[state].entered_belief = 0.0;
+        let belief = std::mem::take(&mut self.states[state].belief);
+        self.states[successor].receive(belief, entered);
     }
 
     /// Removes a state, whose belief goes to `successor`.
@@ -140,14 +156,32 @@ impl AdaptiveHmm {
         self.states[leader].belief += self.candidates.clear();
     }
 
-    /// Measures each column's range and chooses its partner again. `values` is scratch space.
+    /// Measures each column's resolution in another block of `rows`. `values` is scratch space.
     pub fn measure_columns(&mut self, rows: RowSlice, values: &mut Vec<f64>) {
-        let moves = StepSigns::of(rows);
         for (index, column) in self.columns.iter_mut().enumerate().filter(|(_, column)| column.is_scored()) {
             values.clear();
             values.extend(rows.column(index));
-            column.measure_range(values);
-            let partner = moves.best_partner(index, column.partner);
+            column.measure(values);
+        }
+    }
+
+    /// Puts the columns in order of rank, and chooses each one's partner again among those before it.
+    pub fn choose_partners(&mut self, rows: RowSlice) {
+        if self.columns.len() == 1 {
+            return;
+        }
+        let moves = StepSigns::of(rows);
+        self.order = (0..self.columns.len()).collect();
+        self.order
+            .sort_by(|&a, &b| self.columns[a].rank.unwrap_or(0.0).total_cmp(&self.columns[b].rank.unwrap_or(0.0)));
+        for (place, &index) in self.order.iter().enumerate() {
+            let Column { rank, partner, .. } = self.columns[index];
+            // Between equal ranks only the row has decided the order.
+            let is_eligible = |&other: &usize| {
+                self.columns[other].is_scored() && (rank.is_none() || self.columns[other].rank != rank)
+            };
+            let partner = moves.best_partner(index, partner, self.order[..place].iter().copied().filter(is_eligible));
+            let column = &mut self.columns[index];
             if partner != std::mem::replace(&mut column.partner, partner) {
                 for state in &mut self.states {
                     state.archive[index].forget_partner();
@@ -158,9 +192,11 @@ impl AdaptiveHmm {
     }
 }
 
-/// The columns that are scored, with their indices.
-pub fn scored_columns(columns: &[Column]) -> impl Iterator<Item = (usize, &Column)> {
-    columns.iter().enumerate().filter(|(_, column)| column.is_scored())
+/// The columns that are scored, with their indices, each after its partner.
+#[inline]
+pub fn scored_columns<'a>(columns: &'a [Column], order: &'a [usize]) -> impl Iterator<Item = (usize, &'a Column)> {
+    let indices = (0..columns.len()).map(|place| order.get(place).copied().unwrap_or(place));
+    indices.map(|index| (index, &columns[index])).filter(|(_, column)| column.is_scored())
 }
 
 /// The transition matrix among states with these stays, its rows end to end.

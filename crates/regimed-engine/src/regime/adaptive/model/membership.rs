@@ -9,19 +9,11 @@ pub struct Membership {
     pub regime: Option<u32>,
     /// The regime whose primary state it is or was. It keeps the number while it is secondary, and so can part again.
     pub own_regime: Option<u32>,
-    /// A split has just made it, and so has already shown that it differs.
-    pub from_split: bool,
-    /// Its visits are brief and frequent.
-    pub flickers: bool,
-    /// How many times running its announced stay only led briefly from one regime to another.
-    pub transient_stays: u8,
-    /// How many rows a visit must last before it is tested again.
-    pub retest_rows: u64,
 }
 
 impl Membership {
     pub fn make_primary(&mut self, regime: u32) {
-        *self = Self { regime: Some(regime), own_regime: Some(regime), flickers: self.flickers, ..Self::default() };
+        *self = Self { regime: Some(regime), own_regime: Some(regime) };
     }
 
     #[inline]

@@ -11,7 +11,7 @@
 //!
 //! where `e[t]` is Student-t with the squared scale `noise[k] + floor`. The floor is the column's resolution. On the
 //! row at which `k` is entered the lags belong to another state, so the value is Student-t around `mean[k]` with the
-//! state's whole variance. A partner is always an earlier column, so the columns' densities multiply to a joint one.
+//! state's whole variance. A partner always has a lower rank, so the columns' densities multiply to a joint one.
 //!
 //! Transitions are sticky. Each state has its own chance of being left, and the destination is chosen in proportion to
 //! how often each other state has been entered. With a small chance a state never seen before begins instead. Each
@@ -46,7 +46,7 @@ pub mod student;
 mod surprise;
 
 pub use candidates::{Candidate, CandidateColumn, MOST_CANDIDATES};
-pub use column::{Column, median};
+pub use column::{Column, without_spikes};
 pub use filter::FilterScratch;
 pub use hmm::{AdaptiveHmm, HiddenState, StayCounts, scored_columns, transition_matrix};
 pub use membership::Membership;

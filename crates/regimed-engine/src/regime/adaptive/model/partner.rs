@@ -56,13 +56,19 @@ impl StepSigns {
         Self { steps, words, margin: PARTNER_MARGIN * (rows.len() as f64).sqrt() }
     }
 
-    /// The earlier column whose moves agree best with those of `column`. `current` stays unless it is clearly beaten.
-    pub fn best_partner(&self, column: usize, current: Option<usize>) -> Option<usize> {
+    /// Which of the `others` has the moves that agree best with those of `column`. `current` stays unless it is
+    /// clearly beaten.
+    pub fn best_partner(
+        &self,
+        column: usize,
+        current: Option<usize>,
+        others: impl Iterator<Item = usize>,
+    ) -> Option<usize> {
         let steps = |column: usize| &self.steps[column * self.words..][..self.words];
         let merit = |other: usize| {
             let agreed: i32 = steps(column).iter().zip(steps(other)).map(|(own, other)| own.agreement(*other)).sum();
             f64::from(agreed.abs()) + if Some(other) == current { self.margin } else { 0.0 }
         };
-        (0..column).map(|other| (merit(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
+        others.map(|other| (merit(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
     }
 }

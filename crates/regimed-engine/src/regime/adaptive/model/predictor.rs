@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::student;
 use crate::regime::adaptive::tuning::{
-    COEFFICIENT_SPREAD, GUESS_ROWS, MATURE_ROWS, MOST_INNOVATION, MOST_LEVERAGE, OUTLIER_Z2, SLOW_ROWS,
+    DRIFT_COEFFICIENT, FREE_COEFFICIENT_SPREAD, GUESS_ROWS, MATURE_ROWS, OUTLIER_Z2, SLOW_ROWS,
+    TIGHT_COEFFICIENT_SPREAD,
 };
 
 pub const INPUTS: usize = 4;
@@ -19,14 +20,15 @@ pub const DIFFERENCE: usize = 1;
 pub const SLOW: usize = 2;
 pub const PARTNER: usize = 3;
 
-/// Lags further out than this leave the coefficients alone, because the update would cancel to rounding error.
+/// Inputs further out than this would overflow a forecast, and make an update cancel to rounding error.
 const STABLE_LEVERAGE: f64 = 1e6;
 
 /// The prior variance of each coefficient, over the noise.
 #[inline(always)]
 pub fn prior_uncertainty(noise: f64) -> Inputs {
+    let (free, tight) = (FREE_COEFFICIENT_SPREAD.powi(2), TIGHT_COEFFICIENT_SPREAD.powi(2));
     let precision = noise.recip();
-    from_fn(|i| COEFFICIENT_SPREAD[i].powi(2) * if i == PARTNER { 1.0 } else { precision })
+    [free * precision, tight * precision, tight * precision, free]
 }
 
 /// A column's recent past, as one hidden state has seen it.
@@ -160,6 +162,11 @@ impl Predictor {
         }
     }
 
+    /// Whether it follows a level that moves slowly.
+    pub fn drifts(&self) -> bool {
+        self.coefficients[SLOW] > DRIFT_COEFFICIENT
+    }
+
     /// Lags for a first row, which is `value` unless that belongs to another state.
     pub fn first_lags(&self, value: Option<f64>, floor: f64) -> Lags {
         Lags::starting_at(value.filter(|&value| !self.is_out_of_range(value, floor)).unwrap_or(self.mean))
@@ -189,7 +196,7 @@ impl Predictor {
         }
         let offsets = self.offsets(&forecast.inputs);
         let leverage = dot(&offsets, &self.uncertainty.times(&offsets));
-        forecast.variance += self.noise * (self.rows.recip() + leverage.clamp(0.0, MOST_LEVERAGE));
+        forecast.variance += self.noise * (self.rows.recip() + leverage.clamp(0.0, STABLE_LEVERAGE));
         forecast
     }
 
@@ -223,7 +230,7 @@ impl Predictor {
             slow: lags.slow + lags.gain * (value - lags.slow),
             gain: if lags.gain * SLOW_ROWS > 1.01 { lags.gain / (1.0 + lags.gain) } else { lags.gain },
             imputed_variance,
-            innovation: innovation.clamp(-MOST_INNOVATION, MOST_INNOVATION),
+            innovation: innovation.clamp(-STABLE_LEVERAGE, STABLE_LEVERAGE),
         }
     }
 
@@ -259,7 +266,7 @@ impl Predictor {
     }
 
     #[inline(always)]
-    fn is_out_of_range(&self, value: f64, floor: f64) -> bool {
+    pub fn is_out_of_range(&self, value: f64, floor: f64) -> bool {
         (value - self.mean).powi(2) > OUTLIER_Z2 * (self.variance + floor)
     }
 }

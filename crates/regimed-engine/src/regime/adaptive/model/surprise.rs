@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::filter::RowFit;
-use crate::regime::adaptive::tuning::{DEGREES_OF_FREEDOM, ERROR_MEMORY_ROWS, MOST_COUNTED_NOVELTY};
+use crate::regime::adaptive::tuning::{DEGREES_OF_FREEDOM, ERROR_MEMORY_ROWS};
 use regimed_data::prefetch;
 
 /// Errors are counted in bins, where bin m starts at a squared error of 2^(m/2) - 1 squared spreads.
@@ -52,7 +52,8 @@ impl ErrorHistogram {
         if as_large > 0.0 && surprise > 0.0 {
             surprise = surprise.min(std::f64::consts::LOG10_E * ((all + 1.0) / (as_large + 1.0)).ln());
         }
-        if fit.novelty < MOST_COUNTED_NOVELTY {
+        // If a new state is more likely under way than not, its errors say nothing about the old one's tail.
+        if fit.novelty < 0.5 {
             self.0[..=bin].iter_mut().for_each(|count| *count += 1);
             if self.0[0] == ERROR_MEMORY_ROWS {
                 self.0.iter_mut().for_each(|count| *count /= 2);

@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::contrast::{stands_out, steps_out};
-use super::excursion::{is_excursion, is_lull};
-use crate::regime::adaptive::model::{AdaptiveHmm, HiddenState, Membership};
+use super::steps::PlainStep;
+use super::visit::Visit;
+use crate::regime::adaptive::model::{AdaptiveHmm, HiddenState};
 use crate::regime::adaptive::tuning::{
-    BRIEF_STAY_DIVISOR, EXCURSION_CONTRAST, FLICKER_GAP, MOST_REMAINING_BELIEF, RETEST_DECAY_DIVISOR,
-    RETEST_GROWTH_DIVISOR, SETTLED_ROWS, TRANSIENT_STAYS, Tuning, VISIT_BELIEF,
+    HOLDING_BELIEF, INCIDENT_STAYS, NEGLIGIBLE_BELIEF, OPEN_ROWS, TESTED_LENGTH_BITS, Tuning,
 };
 use crate::regime::ring::{RING_ROWS, RowSlice};
 use crate::regime::step::Stay;
@@ -21,43 +20,13 @@ pub struct AnnouncedChange {
     pub novel: bool,
 }
 
-/// The present visit of a leader that is not the primary state of the announced regime.
-struct Visit {
-    membership: Membership,
-    /// The other regime that the leader counts towards, if any.
-    known: Option<u32>,
-    since: u64,
-    /// The rows from `since` on, and those of them that are the leader's own.
-    rows: u64,
-    own_rows: u64,
-    /// Worked out only once the visit is due.
-    is_excursion: bool,
-}
-
-impl Visit {
-    fn is_novel(&self) -> bool {
-        self.known.is_none() && self.membership.own_regime.is_none()
-    }
-
-    /// Whether it has lasted long enough to be tested.
-    fn is_due(&self, tuning: &Tuning) -> bool {
-        let Self { membership, known, rows, own_rows, .. } = self;
-        let own_needed = if membership.transient_stays >= TRANSIENT_STAYS {
-            tuning.min_stay
-        } else if known.is_some() && !membership.is_primary() {
-            // The secondary states of another regime may take turns.
-            0
-        } else if membership.flickers {
-            tuning.min_stay / BRIEF_STAY_DIVISOR
-        } else {
-            tuning.thresholds.least_rows
-        };
-        let has_settled = known.is_none() && *rows > SETTLED_ROWS.max(tuning.min_stay);
-        membership.from_split
-            || (*own_rows >= own_needed
-                && *rows >= membership.retest_rows.max(tuning.thresholds.least_rows)
-                && !has_settled)
-    }
+/// How a visit differs from the announced regime.
+#[derive(PartialEq)]
+pub enum Difference {
+    /// It begins with a change.
+    Abrupt,
+    /// An incident has faded back into the regime that it interrupted.
+    Recovery,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,13 +36,25 @@ pub struct Announcer {
     /// The announced regime or, after a merge, the older one that it has become.
     pub current_regime: u32,
     newest_regime: u32,
-    /// The first row since which no state of `current_regime` has led.
-    left_since: Option<u64>,
+    /// The row of the last announcement. The rows before it have been accounted for, and no visit is dated from them.
+    #[serde(default)]
+    announced_at: u64,
+    /// The last plain step, whether it was announced or not.
+    #[serde(default)]
+    last_step: Option<PlainStep>,
 }
 
 impl Announcer {
     pub fn new() -> Self {
-        Self { stays: vec![Stay::default(); 2], current_regime: 0, newest_regime: 0, left_since: None }
+        let stays = vec![Stay::default(); 2];
+        Self { stays, current_regime: 0, newest_regime: 0, announced_at: 0, last_step: None }
+    }
+
+    /// Goes back to the first row, which belongs to `state`. The regimes keep their numbers.
+    pub fn rewind(&mut self, state: &mut HiddenState) {
+        let regime = state.membership.regime.unwrap_or_else(|| self.assign_regime(state));
+        let stays = vec![Stay { since: 0, regime }; 2];
+        *self = Self { stays, current_regime: regime, newest_regime: self.newest_regime, ..Self::new() };
     }
 
     #[inline]
@@ -85,23 +66,22 @@ impl Announcer {
         self.stays[self.stays.len() - 2]
     }
 
+    /// Each stay's regime, and those of `rows` that it covers.
+    pub fn stays_in<'a>(&self, rows: RowSlice<'a>) -> impl Iterator<Item = (Stay, RowSlice<'a>)> {
+        let ends = self.stays.iter().skip(1).map(|stay| stay.since).chain([rows.end()]);
+        self.stays.iter().zip(ends).map(move |(&stay, end)| (stay, rows.between(stay.since, end)))
+    }
+
     /// The number under which users see a state's belief.
     #[inline]
     pub fn shown_as(&self, state: &HiddenState) -> u32 {
-        state.membership.regime.filter(|&regime| regime != self.current_regime).unwrap_or(self.announced().regime)
+        self.other_regime(state).unwrap_or(self.announced().regime)
     }
 
-    /// Makes `state` the primary state of the regime that it had before or of a new one, and returns the number.
-    pub fn assign_regime(&mut self, state: &mut HiddenState) -> u32 {
-        let regime = state.membership.own_regime.unwrap_or(self.newest_regime + 1);
-        self.newest_regime = self.newest_regime.max(regime);
-        state.membership.make_primary(regime);
-        regime
-    }
-
-    /// Follows a refit, which may have changed what a test would find.
-    pub fn shorten_waits(states: &mut [HiddenState]) {
-        states.iter_mut().for_each(|state| state.membership.retest_rows /= RETEST_DECAY_DIVISOR);
+    /// The regime of `state`, if it has one that is not the current one.
+    #[inline]
+    pub fn other_regime(&self, state: &HiddenState) -> Option<u32> {
+        state.membership.regime.filter(|&regime| regime != self.current_regime)
     }
 
     /// Looks at the belief after the last of `rows`. `values` is scratch space.
@@ -114,127 +94,127 @@ impl Announcer {
         values: &mut Vec<f64>,
     ) -> Option<AnnouncedChange> {
         let leader = hmm.leader();
-        let mut visit = self.visit(hmm, leader, rows).filter(|visit| visit.is_due(tuning))?;
-        let old_state = self.representative_state(hmm, leader);
-        visit.is_excursion = is_excursion(hmm, leader, self.current_regime, rows, tuning);
-        if visit.known.is_some() && visit.is_excursion {
-            // From the next row on it is tested as a secondary state.
-            hmm.states[leader].membership.regime = Some(self.current_regime);
-            return None;
-        }
-        if visit.known.is_some() && visit.rows < tuning.thresholds.birth_rows && is_lull(hmm, leader, old_state) {
-            return None;
-        }
-        if is_large(&hmm.states[old_state], &hmm.states[leader], tuning.min_change)
-            && (visit.membership.from_split || self.looks_different(&visit, hmm, rows, tuning, values))
-        {
-            return self.announce(&visit, hmm, leader, old_state, tuning);
-        }
-        // A test is costly, so each failure lengthens the wait.
-        let membership = &mut hmm.states[leader].membership;
-        membership.retest_rows = visit.rows + visit.rows / RETEST_GROWTH_DIVISOR + 1;
-        if visit.known.is_some() && visit.rows < tuning.longest_wait() {
-            membership.retest_rows = membership.retest_rows.min(tuning.longest_wait());
-        }
-        membership.from_split = false;
-        membership.regime.get_or_insert(self.current_regime);
-        None
-    }
-
-    #[inline]
-    fn visit(&mut self, hmm: &AdaptiveHmm, leader: usize, rows: RowSlice) -> Option<Visit> {
         let HiddenState { belief, entered, membership, .. } = hmm.states[leader];
-        if belief < VISIT_BELIEF {
+        if belief < HOLDING_BELIEF || membership.is_primary_of(self.current_regime) {
             return None;
         }
-        let is_current = |membership: &Membership| membership.regime == Some(self.current_regime);
-        self.left_since = if is_current(&membership) { None } else { self.left_since.or(Some(entered)) };
-        if is_current(&membership) && membership.is_primary() {
+        let is_current = |state: &HiddenState| state.membership.regime == Some(self.current_regime);
+        let remaining = hmm.states.iter().enumerate().filter(|&(at, state)| at != leader && is_current(state));
+        if remaining.map(|(_, state)| state.belief).sum::<f64>() > NEGLIGIBLE_BELIEF {
             return None;
         }
-        let others = hmm.states.iter().enumerate().filter(|(at, state)| *at != leader && is_current(&state.membership));
-        if others.map(|(_, state)| state.belief).sum::<f64>() > MOST_REMAINING_BELIEF {
-            return None;
+        let since = entered.max(self.announced_at);
+        if self.test(hmm, leader, since, rows, tuning, values)? == Difference::Recovery {
+            // No edge parts the incident's states from the regime around them.
+            let (incident, around) = (Some(self.current_regime), hmm.states[leader].membership.regime);
+            let members = hmm.states.iter_mut().filter(|state| state.membership.regime == incident);
+            members.for_each(|state| state.membership.regime = around);
         }
-        let known = membership.regime.filter(|&regime| regime != self.current_regime);
-        let since = known.and(self.left_since).unwrap_or(entered).max(self.announced().since + 1).min(rows.end() - 1);
-        Some(Visit {
-            membership,
-            known,
-            since,
-            rows: rows.end() - since,
-            own_rows: rows.end() - entered,
-            is_excursion: false,
-        })
+        self.announce(hmm, leader, since, rows.end() - 1)
     }
 
-    fn looks_different(
-        &self,
-        visit: &Visit,
+    /// Looks for a plain step that no visit has shown.
+    #[inline]
+    pub fn plain_step(
+        &mut self,
         hmm: &AdaptiveHmm,
         rows: RowSlice,
         tuning: &Tuning,
         values: &mut Vec<f64>,
-    ) -> bool {
-        let (previous, present, thresholds) = (self.previous(), self.announced(), &tuning.thresholds);
-        let mut past = rows.between(present.since, visit.since);
-        let is_flapping = visit.known == Some(previous.regime)
-            && present.since - previous.since < tuning.min_stay
-            && visit.since - present.since < FLICKER_GAP * tuning.min_stay;
-        if visit.known.is_some() && visit.rows >= tuning.longest_wait() {
-            return true;
-        } else if visit.is_excursion {
-            // It must outdo the earlier ones, whether they were announced or not.
-            past = rows.between(rows.start, visit.since);
-        } else if is_flapping {
-            // The last brief visit is then part of the past, and this one must outdo it.
-            past = rows.between(previous.since, visit.since);
-        } else if visit.known.is_some()
-            && visit.membership.is_primary()
-            && BRIEF_STAY_DIVISOR * (visit.since - present.since) < tuning.min_stay
-        {
-            // The end of a brief incident, which has too few rows to stand out from.
-            return true;
-        } else if visit.since - present.since < tuning.longest_wait() {
-            let earlier = self.stays.windows(2).filter(|pair| pair[0].regime == present.regime);
-            past = earlier
-                .map(|pair| rows.between(pair[0].since, pair[1].since))
-                .chain([past])
-                .max_by_key(|past| past.len())
-                .unwrap_or(past);
-        }
-        let is_trusted = visit.known.is_some() && !(visit.membership.flickers && visit.membership.is_primary());
-        let times = if is_trusted { thresholds.known_contrast } else { thresholds.new_contrast };
-        let times = times * (1.0 + thresholds.short_past / past.len() as f64);
-        let run_times = if visit.is_excursion { EXCURSION_CONTRAST * times } else { times };
-        stands_out(past, rows.from(visit.since), &hmm.columns, run_times, values)
-            || (visit.is_novel() && steps_out(past, rows, visit.since, &hmm.columns, times, values))
-    }
-
-    fn announce(
-        &mut self,
-        visit: &Visit,
-        hmm: &mut AdaptiveHmm,
-        state: usize,
-        old_state: usize,
-        tuning: &Tuning,
-    ) -> Option<AnnouncedChange> {
-        let regime = visit.known.unwrap_or_else(|| self.assign_regime(&mut hmm.states[state]));
-        hmm.states.iter_mut().for_each(|state| state.membership.retest_rows = 0);
-        (self.current_regime, self.left_since) = (regime, None);
-        let ended = self.announced();
-        if regime == ended.regime {
+    ) -> Option<PlainStep> {
+        let step = PlainStep::find(hmm, rows, tuning, values).filter(|_| !tuning.rows_overlap)?;
+        let is_recent = |since: u64| step.since < since + tuning.thresholds.birth_rows;
+        // The later rows of a ramp find the same step again.
+        if self.last_step.is_some_and(|last| is_recent(last.since)) {
             return None;
         }
-        let was_transient = visit.since - ended.since < tuning.min_stay && regime != self.previous().regime;
-        let transient_stays = &mut hmm.states[old_state].membership.transient_stays;
-        *transient_stays = if was_transient { transient_stays.saturating_add(1) } else { 0 };
+        let ends_tooth = self.tooth_column(rows.between(0, step.since), tuning, values) == Some(step.column);
+        self.last_step = Some(PlainStep { ends_tooth, ..step });
+        let is_shown = is_recent(self.announced().since) || step.since < self.announced_at;
+        (!ends_tooth && !is_shown && (step.to - step.from).abs() >= tuning.min_change * step.from.abs()).then_some(step)
+    }
 
-        let stay = Stay { since: visit.since, regime };
+    /// Tests the visit of `state` from `since` to the end of `rows`, if it is due. A state with no regime that fails
+    /// becomes a secondary state of the current one.
+    pub fn test(
+        &self,
+        hmm: &mut AdaptiveHmm,
+        state: usize,
+        since: u64,
+        rows: RowSlice,
+        tuning: &Tuning,
+        values: &mut Vec<f64>,
+    ) -> Option<Difference> {
+        let (membership, thresholds) = (hmm.states[state].membership, &tuning.thresholds);
+        let (present, length) = (self.announced(), rows.end() - since);
+        let is_due = (thresholds.least_rows..=OPEN_ROWS.max(tuning.min_stay)).contains(&length)
+            && (length.ilog2() < length.trailing_zeros() + TESTED_LENGTH_BITS || membership.regime.is_none());
+        if !is_due || since <= present.since || membership.is_primary_of(self.current_regime) {
+            return None;
+        }
+        hmm.states[state].membership.regime.get_or_insert(self.current_regime);
+
+        // A brief stay a short while ago was a flap. It counts as part of the past, which this visit must outdo.
+        let incident_rows = INCIDENT_STAYS * tuning.min_stay;
+        let is_flap = |stay: Stay, rows: RowSlice| {
+            rows.end() - stay.since.min(rows.end()) < tuning.min_stay && since - rows.end() < incident_rows
+        };
+        let known = self.other_regime(&hmm.states[state]);
+        let mut needed = if known.is_some() { thresholds.known_contrast } else { thresholds.new_contrast };
+        let mut past = Vec::new();
+        for (stay, rows) in self.stays_in(rows.between(0, since)) {
+            if stay.regime == present.regime {
+                past.push(rows);
+            } else if Some(stay.regime) == known && is_flap(stay, rows) {
+                past.push(rows);
+                needed = thresholds.new_contrast;
+            }
+        }
+
+        let old_state = self.representative_state(hmm, state);
+        let ignored = self.tooth_column(rows.between(0, since), tuning, values);
+        let visit = Visit { hmm, state, old_state, rows, since, past: &past, needed, ignored, tuning };
+        let may_recover = known.is_some_and(|known| known == self.previous().regime && known < present.regime)
+            && since - present.since < incident_rows
+            && length >= incident_rows / 2;
+        if !visit.is_large() {
+            None
+        } else if visit.begins_with_change(values) {
+            Some(Difference::Abrupt)
+        } else {
+            (may_recover && visit.has_moved_away(values)).then_some(Difference::Recovery)
+        }
+    }
+
+    /// Announces at the row `now` that the regime of `state` has held from `since`, unless users see that one already.
+    pub fn announce(&mut self, hmm: &mut AdaptiveHmm, state: usize, since: u64, now: u64) -> Option<AnnouncedChange> {
+        let (old_state, newest) = (self.representative_state(hmm, state), self.newest_regime);
+        let regime =
+            self.other_regime(&hmm.states[state]).unwrap_or_else(|| self.assign_regime(&mut hmm.states[state]));
+        (self.current_regime, self.announced_at) = (regime, now);
+        if regime == self.announced().regime {
+            return None;
+        }
+        let stay = Stay { since, regime };
         self.stays.push(stay);
         let old = self.stays.iter().rposition(|old| old.since + (RING_ROWS as u64) < stay.since).unwrap_or(0);
         self.stays.drain(..old.min(self.stays.len() - 2));
-        Some(AnnouncedChange { state, old_state, stay, novel: visit.is_novel() })
+        Some(AnnouncedChange { state, old_state, stay, novel: regime > newest })
+    }
+
+    /// The column that is on the tooth of a saw at the end of `rows`, if any.
+    fn tooth_column(&self, rows: RowSlice, tuning: &Tuning, values: &mut Vec<f64>) -> Option<usize> {
+        let step = self.last_step?;
+        let is_near = rows.end() < step.since + tuning.thresholds.birth_rows;
+        if is_near { step.ends_tooth } else { step.began_tooth(rows, values) }.then_some(step.column)
+    }
+
+    /// Makes `state` the primary state of the regime that it had before or of a new one, and returns the number.
+    fn assign_regime(&mut self, state: &mut HiddenState) -> u32 {
+        let regime = state.membership.own_regime.unwrap_or(self.newest_regime + 1);
+        self.newest_regime = self.newest_regime.max(regime);
+        state.membership.make_primary(regime);
+        regime
     }
 
     /// The state that best describes the announced regime.
@@ -245,13 +225,4 @@ impl Announcer {
         };
         (0..hmm.states.len()).max_by_key(rank).unwrap_or(leader)
     }
-}
-
-/// Whether the level or the spread of some column moves by `min_change` times its old level.
-pub fn is_large(old: &HiddenState, new: &HiddenState, min_change: f64) -> bool {
-    min_change == 0.0
-        || old.predictors.iter().zip(&new.predictors).any(|(old, new)| {
-            let moved = (new.mean - old.mean).abs().max((new.variance.sqrt() - old.variance.sqrt()).abs());
-            moved > 0.0 && moved >= min_change * old.mean.abs()
-        })
 }

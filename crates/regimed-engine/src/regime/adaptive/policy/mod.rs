@@ -1,19 +1,22 @@
 //! Decides what users see: which states make up a regime, and when a change of regime is announced.
 //!
 //! The `announcer` tests each *visit*, a run of rows that one state leads. It announces those that show enough
-//! `contrast` and are more than an `excursion`, and `profiles` describe them. `grouping` keeps the other states within
-//! the regime around them. In hindsight, `segments` takes the announcer's place.
+//! `contrast` with the past, are more than an `excursion` and, where a column drifts, would show on a `chart`. `steps`
+//! finds the plain steps that a state has followed without a visit. `profiles` describe each change, and `grouping`
+//! follows merges.
 //!
 //! The policy reads the model, and changes nothing in it but each state's membership.
 
 mod announcer;
+mod chart;
 mod contrast;
 mod excursion;
 mod grouping;
 mod profiles;
-mod segments;
+mod steps;
+mod visit;
 
 pub use announcer::{AnnouncedChange, Announcer};
-pub use grouping::{group_flickering, merge_memberships};
+pub use grouping::merge_memberships;
 pub use profiles::profiles;
-pub use segments::regime_segments;
+pub use steps::PlainStep;

@@ -1,41 +1,37 @@
 //! What the hidden states look like, in the terms that explanations use.
 
+use super::chart::Band;
 use crate::regime::adaptive::model::student::GAUSSIAN_SCALE;
-use crate::regime::adaptive::model::{AdaptiveHmm, PARTNER, median};
-use crate::regime::adaptive::tuning::{DRIFTING_LEVEL_Z2, STEADY_LEVEL_Z2, STUCK_ROWS};
-use crate::regime::explain::{DRIFTING_PERSISTENCE, Profile};
+use crate::regime::adaptive::model::{AdaptiveHmm, PARTNER};
+use crate::regime::adaptive::tuning::{NEARBY_ROWS, OUTLIER_Z2, STUCK_ROWS};
+use crate::regime::explain::Profile;
 use crate::regime::ring::RowSlice;
 
-/// One for each column. Where `nearby` rows of the state clearly lie elsewhere than its mean, they give the level.
+/// One for each column. A state's mean may be days old, so `nearby` rows that clearly lie elsewhere give the level.
 pub fn profiles(hmm: &AdaptiveHmm, state: usize, nearby: RowSlice) -> Vec<Profile> {
-    let predictors = &hmm.states[state].predictors;
+    let mut values = Vec::new();
     let profile = |index: usize| {
-        let (column, predictor) = (&hmm.columns[index], &predictors[index]);
+        let (column, predictor) = (&hmm.columns[index], &hmm.states[state].predictors[index]);
+        let rows = Band::of(nearby, index, &mut values);
+        let is_constant = values.first() == values.last();
         if !column.is_scored() {
-            return Profile::plain(column.last().unwrap_or(f64::NAN), 0.0);
+            return Profile::plain(values.get(values.len() / 2).copied().unwrap_or(f64::NAN), 0.0);
         }
-        let (mut mean, mut spread) = (predictor.mean, (predictor.variance / GAUSSIAN_SCALE).sqrt());
-        let mut values: Vec<f64> = nearby.column(index).collect();
-        if values.len() >= 2 {
-            let chance = if predictor.persistence > DRIFTING_PERSISTENCE {
-                DRIFTING_LEVEL_Z2 * predictor.noise / values.len() as f64
-            } else {
-                STEADY_LEVEL_Z2 * predictor.variance
-            };
-            let level = median(&mut values);
-            if values.iter().all(|&value| value == level)
-                && (values.len() >= STUCK_ROWS || predictor.noise < column.floor())
-            {
-                (mean, spread) = (level, 0.0);
-            } else if (level - mean).powi(2) > chance {
-                mean = level;
-            }
-        }
-        let correlation = column.partner.filter(|&partner| hmm.columns[partner].is_scored()).map(|partner| {
+        let learned = Band { level: predictor.mean, spread: (predictor.variance / GAUSSIAN_SCALE).sqrt() };
+        // A few rows do not show their own spread.
+        let spread = if 2 * values.len() > NEARBY_ROWS as usize { rows.spread } else { learned.spread };
+        let band = if is_constant && values.len() >= if predictor.noise < column.floor() { 2 } else { STUCK_ROWS } {
+            Band { level: values[0], spread: 0.0 }
+        } else if (rows.level - learned.level).powi(2) * values.len() as f64 > OUTLIER_Z2 * spread * spread {
+            Band { level: rows.level, spread }
+        } else {
+            learned
+        };
+        let correlation = column.partner.map(|partner| {
             let shared = predictor.coefficients[PARTNER];
             (partner, shared / (shared * shared + predictor.noise + column.floor()).sqrt())
         });
-        Profile { mean, spread, persistence: predictor.persistence, correlation }
+        Profile { mean: band.level, spread: band.spread, persistence: predictor.persistence, correlation }
     };
     (0..hmm.columns.len()).map(profile).collect()
 }

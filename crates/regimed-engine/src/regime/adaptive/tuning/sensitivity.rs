@@ -1,36 +1,35 @@
 //! The tuned numbers that depend on a stream's settings and on a key's number of columns.
+//!
+//! The constants hold for one column at normal sensitivity. One factor, the *caution*, moves them all together.
 
 use super::learning::MOST_STATES;
-use super::policy::LONGEST_WAIT_STAYS;
 use crate::plan::{Sensitivity, Settings, WINDOW_HOPS};
+
+/// Low sensitivity multiplies the caution by this, and high sensitivity divides it. So does a window, each of which
+/// stands for many rows and has averaged their spikes away.
+const CAUTION_STEP: f64 = 2.0;
+
+// Each of these is explained at its field of `Thresholds`.
+const BIRTH: f64 = 3e-4;
+const PENALTY: f64 = 0.9;
+const CLIP: f64 = 0.01;
+const BIRTH_ROWS: f64 = 8.0;
+const LEAST_ROWS: f64 = 3.0;
+const NEW_CONTRAST: f64 = 2.5;
+const KNOWN_CONTRAST: f64 = 1.1;
+const SHORT_PAST: f64 = 8.0;
+
+/// Each column is one more chance that something looks odd. So `birth` is divided by this power of the caution times
+/// the columns, and `split_gain` is so many nats, and as many again for each doubling of that product.
+const CHANCES_BIRTH_POWER: i32 = 5;
+const CHANCES_SPLIT_NATS: f64 = 4.0;
+/// Columns beyond so many ask for no more evidence, or nothing would ever be proved.
+const MOST_COUNTED_COLUMNS: usize = 8;
 
 /// The default `min_stay`: states that alternate faster look like one texture on a chart.
 const MIN_STAY: u64 = 32;
 /// The same with a window, in hops. It is two windows, since a change is spread over a whole one.
 const MIN_STAY_HOPS: u64 = 6;
-
-/// Columns beyond so many ask for no more evidence, or nothing would ever be proved.
-const MOST_COUNTED_COLUMNS: usize = 8;
-/// Each column is one more chance that something looks odd, so `birth` is divided by this power of their number.
-const COLUMNS_BIRTH_POWER: u32 = 5;
-/// For the same reason each doubling of the columns adds so many nats to `split_gain`, and so many times `short_past`
-/// to itself.
-const COLUMNS_SPLIT_NATS: f64 = 4.0;
-const COLUMNS_SHORT_PAST: f64 = 2.0;
-
-/// Windows overlap and so repeat their evidence. A new state needs longer odds, a split more nats and a test a longer
-/// past.
-const WINDOW_BIRTH: f64 = 0.1;
-const WINDOW_SPLIT_NATS: f64 = 10.0;
-const WINDOW_SHORT_PAST: f64 = 4.0;
-/// Each window stands for many rows, so fewer are needed, though never just one.
-const WINDOW_ROWS_DIVISOR: u64 = 2;
-const WINDOW_LEAST_ROWS: u64 = 2;
-/// A window has averaged spikes and bursts away. So `clip` is raised to this power, `penalty` has its square root taken
-/// so many times, and any regime, new or known, needs this part of `new_contrast`.
-const WINDOW_CLIP_POWER: i32 = 2;
-const WINDOW_PENALTY_ROOTS: usize = 2;
-const WINDOW_CONTRAST: f64 = 0.6;
 
 /// How much evidence a change needs.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +40,7 @@ pub struct Thresholds {
     /// A candidate's density in each column that it changes is multiplied by this. Real series are never exactly
     /// stationary, so a difference must be large enough to matter and not only significant.
     pub penalty: f64,
-    /// In the belief, no hypothesis scores less than this part of the best on one row, so that a spike proves nothing.
+    /// No hypothesis scores less than this part of the best on one row, so that a spike proves nothing.
     pub clip: f64,
 
     // Learning
@@ -55,76 +54,31 @@ pub struct Thresholds {
     pub least_rows: u64,
     /// How many times further out than any earlier stretch a run must lie to start a new regime.
     pub new_contrast: f64,
-    /// The same, to return to a known one. That is less of a claim, and pages nobody.
+    /// The same, to return to a known one, which is less of a claim.
     pub known_contrast: f64,
     /// A past of only so many rows has shown about half of what it can do, and doubles the contrast that is needed.
     pub short_past: f64,
-    /// Whether the rows are overlapping windows, in which every state wanders and no change is abrupt.
-    pub rows_overlap: bool,
 }
 
 impl Thresholds {
-    fn of(sensitivity: Sensitivity) -> Self {
-        let normal = Self {
-            birth: 3e-4,
-            penalty: 0.9,
-            clip: 0.01,
-            birth_rows: 8,
-            split_gain: 0.0,
-            least_rows: 3,
-            new_contrast: 2.5,
-            known_contrast: 1.1,
-            short_past: 8.0,
-            rows_overlap: false,
-        };
-        match sensitivity {
-            Sensitivity::Low => Self {
-                birth: 1e-7,
-                penalty: 0.7,
-                birth_rows: 16,
-                split_gain: 20.0,
-                least_rows: 8,
-                new_contrast: 4.0,
-                known_contrast: 2.0,
-                ..normal
-            },
-            Sensitivity::Normal => normal,
-            Sensitivity::High => Self {
-                birth: 3e-3,
-                penalty: 0.97,
-                birth_rows: 4,
-                least_rows: 2,
-                new_contrast: 1.5,
-                known_contrast: 1.0,
-                ..normal
-            },
-        }
-    }
-
+    /// For a caution of `CAUTION_STEP` to the power `steps`, and so many columns.
     #[inline]
-    fn for_columns(self, columns: usize) -> Self {
-        let count = columns.clamp(1, MOST_COUNTED_COLUMNS) as u32;
-        let doublings = f64::from(count.ilog2());
+    fn new(steps: i32, columns: usize) -> Self {
+        let caution = CAUTION_STEP.powi(steps);
+        let chances = caution * columns.min(MOST_COUNTED_COLUMNS) as f64;
+        // Every row comes this way, nearly always with no steps.
+        let raised = |base: f64, power: f64| if steps == 0 { base } else { base.powf(power) };
         Self {
-            birth: self.birth / f64::from(count.pow(COLUMNS_BIRTH_POWER)),
-            split_gain: self.split_gain + COLUMNS_SPLIT_NATS * doublings,
-            short_past: self.short_past * (1.0 + COLUMNS_SHORT_PAST * doublings),
-            ..self
-        }
-    }
-
-    fn for_window(self) -> Self {
-        Self {
-            birth: WINDOW_BIRTH * self.birth,
-            penalty: (0..WINDOW_PENALTY_ROOTS).fold(self.penalty, |penalty, _| penalty.sqrt()),
-            clip: self.clip.powi(WINDOW_CLIP_POWER),
-            birth_rows: self.birth_rows / WINDOW_ROWS_DIVISOR,
-            split_gain: self.split_gain + WINDOW_SPLIT_NATS,
-            least_rows: (self.least_rows / WINDOW_ROWS_DIVISOR).max(WINDOW_LEAST_ROWS),
-            new_contrast: WINDOW_CONTRAST * self.new_contrast,
-            known_contrast: WINDOW_CONTRAST * self.new_contrast,
-            short_past: WINDOW_SHORT_PAST * self.short_past,
-            rows_overlap: true,
+            birth: BIRTH / chances.powi(CHANCES_BIRTH_POWER),
+            penalty: raised(PENALTY, caution),
+            clip: raised(CLIP, caution.recip()),
+            birth_rows: (caution * BIRTH_ROWS) as u64,
+            split_gain: CHANCES_SPLIT_NATS
+                * f64::from((chances as u32).checked_ilog2().map_or(0, |doublings| doublings + 1)),
+            least_rows: ((caution * LEAST_ROWS) as u64).max(2),
+            new_contrast: raised(NEW_CONTRAST, caution),
+            known_contrast: raised(KNOWN_CONTRAST, caution),
+            short_past: SHORT_PAST,
         }
     }
 }
@@ -136,6 +90,8 @@ pub struct Tuning {
     /// In the rows that the detector sees, which with a window are hops.
     pub min_stay: u64,
     pub min_change: f64,
+    /// Whether the rows are overlapping windows, in which every state wanders and no change is abrupt.
+    pub rows_overlap: bool,
     /// Whether Baum-Welch runs between births. Only the test that shows its worth turns it off.
     pub refits: bool,
     pub most_states: usize,
@@ -145,25 +101,28 @@ impl Tuning {
     #[inline]
     pub fn new(settings: &Settings, columns: usize) -> Self {
         let options = settings.options();
-        let (rows, thresholds) =
-            (options.min_stay.map(u64::from), Thresholds::of(options.sensitivity.unwrap_or_default()));
+        let steps = match options.sensitivity.unwrap_or_default() {
+            Sensitivity::Low => 1,
+            Sensitivity::Normal => 0,
+            Sensitivity::High => -1,
+        };
+        let rows = options.min_stay.map(u64::from);
         let (thresholds, min_stay) = match settings.window() {
-            None => (thresholds.for_columns(columns), rows.unwrap_or(MIN_STAY)),
+            None => (Thresholds::new(steps, columns), rows.unwrap_or(MIN_STAY)),
             Some(length) => {
-                (thresholds.for_window(), rows.map_or(MIN_STAY_HOPS, |rows| (rows * WINDOW_HOPS).div_ceil(length)))
+                // A window gives a mean and a spread of each column, and repeats each row at every hop.
+                let mut thresholds = Thresholds::new(steps - 1, 2 * columns);
+                thresholds.short_past *= WINDOW_HOPS as f64;
+                (thresholds, rows.map_or(MIN_STAY_HOPS, |rows| (rows * WINDOW_HOPS).div_ceil(length)))
             }
         };
         Self {
             thresholds,
             min_stay,
             min_change: options.min_change.unwrap_or(0.0),
+            rows_overlap: settings.window().is_some(),
             refits: true,
             most_states: MOST_STATES,
         }
-    }
-
-    /// After so many rows a return to a known regime is announced, even if it does not stand out.
-    pub fn longest_wait(&self) -> u64 {
-        LONGEST_WAIT_STAYS * self.min_stay
     }
 }
