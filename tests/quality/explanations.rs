@@ -77,3 +77,28 @@ fn a_rate_per_second() {
     assert!(change["summary"].as_str().unwrap().ends_with(" per second"));
     assert_near(&change["columns"]["requests_total"]["mean"], [20.0, 50.0]);
 }
+
+#[test]
+fn every_column_that_moved_much() {
+    let rows = stays(&[0, 1], 600, |dice, regime| {
+        vec![dice.count(0.05 + 9.95 * regime), 40.0 * (1.0 + 4.0 * regime) + 2.0 * dice.normal(), dice.normal()]
+    });
+    let change = &changes("errors,latency,cpu", &rows, "")[0];
+    let summary = change["summary"].as_str().unwrap();
+    assert!(
+        summary.starts_with("latency rose") && summary.contains("; errors rose") && !summary.contains("cpu"),
+        "{change}"
+    );
+}
+
+#[test]
+fn a_step_after_a_long_creep_starts_from_the_rows_just_before() {
+    for noise in [0.2, 3.0, 10.0] {
+        let rows = stays(&[0, 0, 0, 0, 0, 1], 1000, |dice, regime| {
+            vec![1000.0 + 0.1 * dice.row as f64 + 500.0 * regime + noise * dice.normal()]
+        });
+        let changes = changes("memory", &rows, "");
+        let step = changes.iter().find(|change| change["since_index"] == 5000).expect("the step is announced");
+        assert!((step["columns"]["memory"]["mean"][0].as_f64().unwrap() - 1500.0).abs() < 10.0, "{step}");
+    }
+}

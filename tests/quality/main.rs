@@ -2,6 +2,7 @@
 
 mod defaults;
 mod explanations;
+mod faults;
 mod promises;
 mod series;
 mod settings;

@@ -1,4 +1,4 @@
-//! Readings depend only on the key's own rows, and announcements not on its units.
+//! Readings depend only on the key's own rows, and announcements not on its units or the order of its columns.
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -106,6 +106,12 @@ proptest! {
                 disturbed.observe(&settings, &columns, stamp(index), row, &mut shared_space)
             );
         }
+    }
+
+    #[test]
+    fn the_order_of_columns_changes_no_announcement(rows in series(), turn in 0..3usize) {
+        let reorder = |row: &Vec<f64>| (0..row.len()).rev().map(|at| row[(at + turn) % row.len()]).collect();
+        prop_assert_eq!(announcements(&rows), announcements(&rows.iter().map(reorder).collect()));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use regimed_engine::{Counter, Counting};
 use regimed_models::model::{Covariance, Moments};
 
 /// A change is announced some rows after it began. So many rows wait, to be credited to the right regime.
-const WAITING_ROWS: usize = 64;
+const WAITING_ROWS: usize = 128;
 
 pub struct History {
     /// The key's number in order of appearance.

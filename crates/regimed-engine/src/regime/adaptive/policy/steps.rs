@@ -33,7 +33,8 @@ impl PlainStep {
             let [last, first, later] = [since - 1, since, settled].map(|row| rows.value(row, index));
             // Wander does not go so far in those rows. This check spares nearly all rows the rest.
             let wander = (settled + 1 - since) as f64 * predictors[index].noise + column.floor();
-            if (later - last).powi(2) <= CHANCE_Z2 * wander {
+            let is_far = (later - last).powi(2) > CHANCE_Z2 * wander;
+            if !is_far {
                 return None;
             }
             let sides = [rows.between(since.saturating_sub(tuning.min_stay), since), rows.from(settled)];
