@@ -4,7 +4,7 @@ use regimed_data::{Alert, AlertColumn, Reading, Resolution, Severity, Stamp, Tim
 use serde::{Deserialize, Serialize};
 
 use super::clock::{Advance, LocalTime, RowClock, Tick};
-use super::column::{ColumnMonitor, Moment};
+use super::column::{ColumnMonitor, Moment, Trouble};
 use super::habits::Habits;
 use super::policy::{Decision, Situation, decide};
 use super::sudden::Gains;
@@ -33,7 +33,7 @@ struct OpenAlert {
     since: Option<Time>,
     since_index: u64,
     /// The columns of its last record.
-    places: Vec<usize>,
+    columns: Vec<(usize, AlertColumn)>,
 }
 
 /// What a row belongs to.
@@ -141,28 +141,20 @@ impl Alerter {
         let subject = |place: usize| Subject::of(place, input.columns, input.preprocessor);
         let resolution = match decision {
             Decision::Fire(severity) => {
-                let peak = |place: usize| self.columns[place].trouble.as_ref().map(|trouble| trouble.peak_score);
-                open.places = (0..self.columns.len()).filter(|&place| peak(place).is_some()).collect();
-                open.places.sort_by(|&a, &b| {
-                    peak(b)
-                        .unwrap_or(0.0)
-                        .total_cmp(&peak(a).unwrap_or(0.0))
-                        .then(subject(a).name().cmp(&subject(b).name()))
-                });
-                open.severity = severity;
+                (open.severity, open.columns) = (severity, self.columns_in_trouble(|place| subject(place).name()));
                 None
             }
-            Decision::Resolve(resolution) => Some(resolution),
+            Decision::Resolve(resolution) => {
+                for (place, column) in &mut open.columns {
+                    let level = self.columns[*place].band(1.0).expected;
+                    column.expected = if level.is_nan() { column.expected } else { level };
+                    let shows_latest = resolution == Resolution::Recovered && !values[*place].is_nan();
+                    column.value = if shows_latest { values[*place] } else { column.expected };
+                }
+                Some(resolution)
+            }
         };
-        let describe = |&place: &usize| {
-            let (column, latest) = (&self.columns[place], values[place]);
-            let level = column.band(1.0).expected;
-            let calm =
-                (if latest.is_nan() || resolution == Some(Resolution::NewNormal) { level } else { latest }, level);
-            let (value, expected) = column.trouble.as_ref().map_or(calm, |trouble| (trouble.value, trouble.expected));
-            (subject(place), AlertColumn { name: subject(place).name(), value, expected })
-        };
-        let described: Vec<_> = open.places.iter().map(describe).collect();
+        let described: Vec<_> = open.columns.iter().map(|(place, column)| (subject(*place), column.clone())).collect();
         let alert = Alert {
             serial: self.serial,
             severity: open.severity,
@@ -177,6 +169,16 @@ impl Alerter {
         alert
     }
 
+    /// With their places, the furthest out first.
+    fn columns_in_trouble(&self, name: impl Fn(usize) -> String) -> Vec<(usize, AlertColumn)> {
+        let troubles =
+            self.columns.iter().enumerate().filter_map(|(place, column)| Some((place, column.trouble.as_ref()?)));
+        let mut troubles: Vec<_> = troubles.map(|(place, trouble)| (place, name(place), trouble)).collect();
+        troubles.sort_by(|a, b| b.2.peak_score.total_cmp(&a.2.peak_score).then_with(|| a.1.cmp(&b.1)));
+        let column = |name, trouble: &Trouble| AlertColumn { name, value: trouble.value, expected: trouble.expected };
+        troubles.into_iter().map(|(place, name, trouble)| (place, column(name, trouble))).collect()
+    }
+
     /// An alert that dates from the earliest trouble. Rows before this one are taken to have come at the usual interval.
     fn begin(&self, input: &AlerterInput, tick: &Tick, index: u64) -> OpenAlert {
         let since =
@@ -185,7 +187,7 @@ impl Alerter {
         let rows = (((tick.now - since) / tick.interval) as u64).min(index.saturating_sub(self.earliest_since) / hop);
         let earlier = |time: Time| Time(time.0 - (rows as f64 * tick.interval * 1e3).round() as i64 * 1_000_000);
         let since = input.stamp.time().map(earlier);
-        OpenAlert { severity: Severity::Warning, since, since_index: index - rows * hop, places: Vec::new() }
+        OpenAlert { severity: Severity::Warning, since, since_index: index - rows * hop, columns: Vec::new() }
     }
 }
 

@@ -82,12 +82,9 @@ impl Calendar {
 
     #[inline]
     fn decode(&self, bin: u16) -> f64 {
-        let size = f64::from_bits((u64::from((bin & !SIGN_BIT) >> 2) + LEAST_EXPONENT) << LOST_BITS);
-        match bin & !TROUBLE_BITS {
-            MISSING => f64::NAN,
-            0 => self.origin,
-            _ => self.origin + self.unit * if bin & SIGN_BIT == 0 { size } else { -size },
-        }
+        let (sign, size) = (u64::from(bin & SIGN_BIT) << 48, u64::from((bin & !SIGN_BIT) >> 2));
+        let offset = f64::from_bits(if size == 0 { 0 } else { sign | (size + LEAST_EXPONENT) << LOST_BITS });
+        if bin & !TROUBLE_BITS == MISSING { f64::NAN } else { self.origin + self.unit * offset }
     }
 
     #[inline]
@@ -101,11 +98,18 @@ impl Calendar {
         self.decode(self.bin(ago))
     }
 
-    /// The mean of a bin that is an example of what is normal, and otherwise NaN.
-    #[inline]
-    pub fn normal(&self, ago: usize) -> f64 {
-        let bin = self.bin(ago);
-        if matches!(bin & TROUBLE_BITS, 0 | RECURRENCES) { self.decode(bin) } else { f64::NAN }
+    /// Writes `factor` times the mean of each bin from `first` back, as far as there are any. One that is no example
+    /// of what is normal gives NaN.
+    #[inline(always)]
+    pub fn read_normal(&self, first: usize, factor: f64, means: &mut [f64]) {
+        let bins = &self.bins[..(self.bins.len() + 1).saturating_sub(first)];
+        means.iter_mut().zip(bins.iter().rev()).for_each(|(mean, &bin)| *mean = factor * self.decode_normal(bin));
+    }
+
+    #[inline(always)]
+    fn decode_normal(&self, bin: u16) -> f64 {
+        let mean = self.decode(bin);
+        if matches!(bin & TROUBLE_BITS, 0 | RECURRENCES) { mean } else { f64::NAN }
     }
 
     /// Whether the bin is normal only because its trouble has recurred.

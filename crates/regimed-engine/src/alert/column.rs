@@ -42,8 +42,8 @@ pub struct Trouble {
     calm_needed: f64,
     /// The level before a jump, from which later rows are judged.
     level_before: Option<f64>,
-    /// 1 or -1, once the calendar has found the column too high or too low.
-    lasting_sign: f64,
+    /// 1 if it began too high, and -1 if too low.
+    sign: f64,
 }
 
 /// The rows of the open bin: all, and those that were no jump.
@@ -135,7 +135,8 @@ impl ColumnMonitor {
     pub fn make_habit(&mut self) {
         if let Some(trouble) = self.trouble.as_ref().filter(|trouble| trouble.level_before.is_some()) {
             let [low, high] = self.habitual.unwrap_or([trouble.expected; 2]);
-            let ends = [trouble.value, trouble.expected];
+            let margin = tuning::HABIT_MARGIN * (trouble.value - trouble.expected);
+            let ends = [trouble.value + margin, trouble.expected - margin];
             self.habitual = Some([ends.into_iter().fold(low, f64::min), ends.into_iter().fold(high, f64::max)]);
         }
     }
@@ -155,7 +156,7 @@ impl ColumnMonitor {
         let means = self.means.get_or_insert_with(|| RunningMeans::at(value));
         means.add(value, gains, &self.limits);
         let mut jump = means.jump(value, means.level);
-        self.jumps.note(jump.direction, jump.sizes);
+        self.jumps.note(jump.direction, jump.sizes, self.long_run.resolution);
         let level_before = self.trouble.as_ref().and_then(|trouble| trouble.level_before);
         if let Some(before) = level_before {
             if 2.0 * (value - before).abs() < (means.level - before).abs() {
@@ -168,9 +169,18 @@ impl ColumnMonitor {
         means.follow(value, gains, &self.limits);
 
         let score = sudden::score(jump, value, level, &self.limits, &self.long_run) / moment.strictness;
-        let least = if level_before.is_some() { tuning::HOLD_SCORE } else { 1.0 };
+        let continues =
+            level_before.is_some() && self.trouble.as_ref().is_some_and(|trouble| trouble.sign * (value - level) > 0.0);
+        let least = if continues { tuning::HOLD_SCORE } else { 1.0 };
         let is_jump = score >= least && !moment.is_learning && !self.is_habitual(value);
-        if is_jump {
+        // Trouble that crept in may end with a jump, which is none of its own.
+        let is_return = |trouble: &Trouble| {
+            level_before.is_none() && 2.0 * (value - trouble.expected).abs() < (level - trouble.expected).abs()
+        };
+        let has_returned = is_jump && self.trouble.as_deref().is_some_and(is_return);
+        if has_returned {
+            self.means = Some(RunningMeans::at(value));
+        } else if is_jump {
             let page_score = if jump.direction == UP { self.limits.skew.powf(tuning::PAGE_SKEW_POWER) } else { 1.0 };
             let evidence = Evidence { score, page_score, value, expected: level, since: tick.now };
             let calm = tuning::CALM_TIME.max(tuning::CALM_ROWS * tick.interval);
@@ -179,7 +189,7 @@ impl ColumnMonitor {
             *before += gains.level * (value - *before);
         }
 
-        for rows in 0..2 - usize::from(is_jump) {
+        for rows in 0..2 - usize::from(is_jump && !has_returned) {
             self.bin.counts[rows] += 1.0;
             self.bin.sums[rows] += value;
         }
@@ -201,7 +211,7 @@ impl ColumnMonitor {
             peak_score: score,
             calm_needed: calm,
             level_before: None,
-            lasting_sign: 0.0,
+            sign: (value - expected).signum(),
         };
         let trouble = self.trouble.get_or_insert_with(|| Box::new(new()));
         (trouble.peak_score, trouble.calm_needed) = (trouble.peak_score.max(score), trouble.calm_needed.max(calm));
@@ -214,6 +224,10 @@ impl ColumnMonitor {
     fn renew_limits(&mut self, moment: &Moment) {
         let calendar = moment.has_calendar().then_some((&self.calendar, moment.local));
         self.limits = self.jumps.limits(calendar, self.long_run.resolution, moment.gains.recent);
+        if moment.tick.interval >= BIN {
+            // So few rows make a plateau only over hours, which the lasting test judges better.
+            self.limits.sudden[PLATEAU] = [f64::INFINITY; 2];
+        }
     }
 
     /// Closes the bins that ended before this row came. Only a gap leaves any of them empty.
@@ -261,53 +275,42 @@ impl ColumnMonitor {
             .map_or(0, |trouble| ((tick.now + tick.interval - trouble.since) / BIN).ceil().max(1.0) as usize)
     }
 
-    /// Runs the lasting test after `count` new bins, of which `jumped` were mostly jumps. Returns how many of the latest
-    /// bins are trouble.
+    /// Runs the lasting test after `count` new bins, of which `jumped` were mostly jumps. Returns how many of the
+    /// latest bins are trouble.
     fn test_bins(&mut self, count: usize, jumped: usize, moment: &Moment, found: &mut Findings) -> usize {
         let (tick, trouble_bins, mut in_trouble) = (moment.tick, self.trouble_bins(moment.tick), jumped);
-        for stretch in [SHORT, LONG] {
-            let Some(comparison) = self.lasting.compare(stretch, &self.calendar, moment.local, trouble_bins) else {
-                continue;
-            };
+        let short = self.lasting.compare(SHORT, &self.calendar, moment.local, trouble_bins);
+        let long = self.lasting.compare(LONG, &self.calendar, moment.local, trouble_bins);
+        for (stretch, comparison) in [(SHORT, short), (LONG, long)] {
+            let Some(comparison) = comparison.filter(|_| !moment.is_learning) else { continue };
             let Comparison { distance, same_day_distance, value, expected, bins, latest_excess } = comparison;
             let limit = moment.strictness * self.lasting.limit(stretch, expected, &self.limits, &self.long_run);
-            let (score, sign) = ((distance / limit.max(1e-12 * expected.abs())).min(1e9), (value - expected).signum());
-            if limit.is_nan() || moment.is_learning {
-                continue;
-            }
             if stretch == SHORT
                 && jumped > 0
                 && trouble_bins > count.max(2)
                 && same_day_distance <= tuning::RECOVERED_SCORE * limit
             {
                 // The level has moved on while the column was away from it.
-                self.restart_level(BIN / 2.0, found);
+                self.restart_level(self.calendar.mean(1), BIN / 2.0, found);
                 return 0;
             }
-            let is_evidence = distance > 0.0
-                && !self.is_habitual(value)
-                && match &self.trouble {
-                    None => score >= 1.0 && self.calm_bins >= STRETCHES[stretch].bins(),
-                    Some(trouble) if trouble.lasting_sign == 0.0 => {
-                        stretch == SHORT && jumped > 0 && score >= tuning::HOLD_SCORE
-                    }
-                    // Three hours remember trouble that is over, so the last half hour must agree.
-                    Some(trouble) => {
-                        score >= tuning::HOLD_SCORE
-                            && (stretch == SHORT
-                                || trouble.lasting_sign * latest_excess
-                                    > tuning::HOLD_SCORE * tuning::HOLD_SCORE * limit)
-                    }
-                };
-            if is_evidence {
-                in_trouble = in_trouble.max(if self.trouble.is_none() { bins.max(count) } else { count });
-                let page_score = if self.calendar.has_seen(moment.local) { 1.0 } else { f64::INFINITY };
-                let since = (tick.completed.end as f64 - bins as f64) * BIN;
-                let evidence = Evidence { score, page_score, value, expected, since: since.min(tick.now) };
-                let trouble = self.note_evidence(evidence, 1.5 * BIN.max(tick.interval), found);
-                if trouble.lasting_sign == 0.0 || stretch == SHORT {
-                    trouble.lasting_sign = sign;
+            let score = distance / (limit + 1e-12 * expected.abs() + f64::MIN_POSITIVE);
+            let is_evidence = match &self.trouble {
+                None => score >= 1.0 && self.calm_bins >= STRETCHES[stretch].bins(),
+                // Three hours remember trouble that is over, so the last half hour must agree.
+                Some(trouble) if stretch == LONG => {
+                    let still_differs = trouble.sign * latest_excess > tuning::LATEST_PART * distance.max(limit);
+                    score >= tuning::HOLD_SCORE && still_differs && trouble.sign * (value - expected) > 0.0
                 }
+                Some(trouble) => score >= tuning::HOLD_SCORE && (jumped > 0 || trouble.level_before.is_none()),
+            };
+            if is_evidence && !self.is_habitual(value) {
+                in_trouble = in_trouble.max(if self.trouble.is_none() { bins.max(count) } else { count });
+                let page_score =
+                    if self.calendar.has_seen(moment.local) { tuning::LASTING_PAGE_SCORE } else { f64::INFINITY };
+                let since = ((tick.completed.end as f64 - bins as f64) * BIN).min(tick.now);
+                let evidence = Evidence { score: score.min(1e9), page_score, value, expected, since };
+                self.note_evidence(evidence, 1.5 * BIN.max(tick.interval), found);
             }
         }
         in_trouble
@@ -320,18 +323,17 @@ impl ColumnMonitor {
             return;
         }
         let [now, then] = [1, 1 + BINS_A_DAY].map(|ago| self.calendar.mean_of(ago..ago + short));
-        let [up, down] = self.limits.sudden[PLATEAU];
+        let [up, down] = self.limits.sudden[SPIKE].map(|limit| tuning::HOLD_SCORE * limit);
         if (now - then).abs() <= self.lasting.limit(SHORT, then, &self.limits, &self.long_run).max(up.min(down)) {
             self.lasting.accept_last_day(&mut self.calendar, bins);
             self.jumps.keep_last_day();
-            self.restart_level(0.0, found);
+            self.restart_level(self.calendar.mean(1), 0.0, found);
             found.ended = Some(Resolution::NewNormal);
         }
     }
 
-    /// Takes the last bin as the level, and ends the trouble after so much more `calm`.
-    fn restart_level(&mut self, calm: f64, found: &mut Findings) {
-        let level = self.calendar.mean(1);
+    /// Goes on from `level`, and ends the trouble after so much more `calm`.
+    fn restart_level(&mut self, level: f64, calm: f64, found: &mut Findings) {
         self.means = (!level.is_nan()).then(|| RunningMeans::at(level));
         if let Some(trouble) = &mut self.trouble {
             (trouble.level_before, trouble.calm_needed, trouble.expected) = (None, calm, level);

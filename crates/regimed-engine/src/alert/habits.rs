@@ -8,7 +8,7 @@ use super::tuning::{self, DAY};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Habits {
-    /// The announced regime, and the key's age when it was announced if that was in trouble.
+    /// The announced regime, and the key's age when it was announced if it has been in trouble ever since.
     regime: u32,
     unscheduled_since: Option<f64>,
     /// Each regime's unscheduled visits in the first week.
@@ -19,16 +19,18 @@ impl Habits {
     /// Follows the announced `regime`. Returns true if that ends a visit which shows the old one to be a habit.
     #[inline]
     pub fn follow(&mut self, regime: u32, age: f64, is_in_trouble: bool) -> bool {
+        if !is_in_trouble || age >= 7.0 * DAY {
+            self.unscheduled_since = None;
+        }
         if regime == self.regime {
             return false;
         }
         let left = std::mem::replace(&mut self.regime, regime);
-        let since = std::mem::replace(&mut self.unscheduled_since, (is_in_trouble && age < 7.0 * DAY).then_some(age));
-        if !since.is_some_and(|since| is_in_trouble && age - since >= tuning::HABIT_STAY) {
+        // One trouble must span the visit. If it does, the regime that follows is the return from it.
+        if !self.unscheduled_since.take().is_some_and(|since| age - since >= tuning::HABIT_STAY) {
+            self.unscheduled_since = Some(age);
             return false;
         }
-        // The trouble that is ending was the old regime's, not the new one's.
-        self.unscheduled_since = None;
         let place = self.visits.iter().position(|&(known, _)| known == left).unwrap_or_else(|| {
             self.visits.push((left, 0));
             self.visits.len() - 1

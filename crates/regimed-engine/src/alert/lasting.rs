@@ -24,9 +24,10 @@ pub const SHORT: usize = 0;
 pub const LONG: usize = 1;
 pub const STRETCHES: [Stretch; 2] = [Stretch { parts: 2, part_bins: 1 }, Stretch { parts: 3, part_bins: 4 }];
 const MOST_PARTS: usize = 3;
+const SHIFTS: usize = 2 * SLACK + 1;
 /// The bins of an earlier day that the longer one is compared with, at all its shifts.
-const MOST_BINS: usize = STRETCHES[LONG].bins() + 2 * SLACK + 1;
-/// The likeliest first, since the search ends once it has found a day that is near enough.
+const MOST_BINS: usize = STRETCHES[LONG].bins() + SHIFTS;
+/// The same day of the week comes first, and then yesterday.
 const DAYS_BACK: [usize; DAYS] = [7, 14, 1, 2, 3, 4, 5, 6, 8, 9, 10, 11, 12, 13];
 
 impl Stretch {
@@ -34,12 +35,15 @@ impl Stretch {
         self.parts * self.part_bins
     }
 
-    /// The mean of each part, latest first, of bins that are latest first.
-    #[inline]
+    /// The mean of one part of bins that are latest first.
+    #[inline(always)]
+    fn mean(self, bins: &[f64], part: usize) -> f64 {
+        bins[part * self.part_bins..][..self.part_bins].iter().sum::<f64>() / self.part_bins as f64
+    }
+
+    #[inline(always)]
     fn means(self, bins: &[f64]) -> [f64; MOST_PARTS] {
-        let mean =
-            |part: usize| bins[part * self.part_bins..][..self.part_bins].iter().sum::<f64>() / self.part_bins as f64;
-        std::array::from_fn(|part| if part < self.parts { mean(part) } else { 0.0 })
+        std::array::from_fn(|part| if part < self.parts { self.mean(bins, part) } else { 0.0 })
     }
 }
 
@@ -67,6 +71,8 @@ pub struct LastingTest {
     usual: Option<[f64; 2]>,
     /// After a new normal, the bins before it are also examples when multiplied by this. Then how many bins ago it began.
     rescaled: Option<(f64, usize)>,
+    /// How many days back the last nearest example was, by stretch.
+    nearest_day: [u8; 2],
 }
 
 impl LastingTest {
@@ -100,10 +106,11 @@ impl LastingTest {
             _ => tuning::LONG_FACTOR * usual[LONG],
         };
         let drift = (tuning::DRIFT_PART * expected.abs()).min(tuning::DRIFT_SPREADS * long_run.spread());
-        own + drift + (long_run.resolution + jumps.burst_floor) / STRETCHES[stretch].bins() as f64
+        own + drift + tuning::RESOLUTION_PART * (long_run.resolution + jumps.burst_floor)
     }
 
     /// Finds the nearest example, and notes its distance. The latest `trouble_bins` are no examples.
+    #[inline(always)]
     pub fn compare(
         &mut self,
         stretch: usize,
@@ -124,20 +131,19 @@ impl LastingTest {
             .filter(|_| trouble_bins == 0)
             .map_or(0.0, |usual| usual[stretch].min(self.days[stretch].open().max(0.0)));
         let (mut nearest, mut same_day_distance) = ((f64::INFINITY, [0.0; MOST_BINS]), f64::INFINITY);
-        for days in DAYS_BACK {
+        // The day that was nearest last time is the likeliest to end the search at once.
+        let hint = Some(self.nearest_day[stretch].into()).filter(|&days| days > 0 && trouble_bins == 0);
+        for days in hint.into_iter().chain(DAYS_BACK.into_iter().filter(|&days| Some(days) != hint)) {
             let first = local.lag(days) + 1 - SLACK;
             let rescaled = self.rescaled.filter(|&(_, ago)| first > ago).map(|(factor, _)| factor);
             for factor in [Some(1.0), rescaled].into_iter().flatten() {
                 let mut example = [f64::NAN; MOST_BINS];
-                for (ago, bin) in
-                    (first..).zip(&mut example[..shape.bins() + 2 * SLACK + 1]).filter(|(ago, _)| *ago > trouble_bins)
-                {
-                    *bin = factor * calendar.normal(ago);
-                }
+                let skipped = (trouble_bins + 1).saturating_sub(first).min(shape.bins() + SHIFTS);
+                calendar.read_normal(first + skipped, factor, &mut example[skipped..shape.bins() + SHIFTS]);
                 let (distance, shift) = nearest_shift(shape, &means, &example);
                 if distance < nearest.0 {
                     example.copy_within(shift.., 0);
-                    nearest = (distance, example);
+                    (nearest, self.nearest_day[stretch]) = ((distance, example), days as u8);
                 }
             }
             if days == DAYS || (days == 1 && same_day_distance == f64::INFINITY) {
@@ -167,22 +173,21 @@ impl LastingTest {
     }
 }
 
-/// The least mean distance of `means` from `example` at any shift, and that shift. A part is matched by anything
-/// between two neighbouring shifts, since a job need not start where a bin does.
-#[inline]
+/// The least Euclidean distance of `means` from `example` at any shift, and that shift. A part is matched by anything
+/// between two neighbouring shifts, since a job need not start where a bin does. A bin that is NaN rules a shift out.
+#[inline(always)]
 fn nearest_shift(shape: Stretch, means: &[f64; MOST_PARTS], example: &[f64; MOST_BINS]) -> (f64, usize) {
-    let (mut nearest, mut here) = ((f64::INFINITY, 0), shape.means(example));
-    for shift in 0..=2 * SLACK {
-        let next = shape.means(&example[shift + 1..]);
-        let gap = |part: usize| {
-            let (low, high) = (here[part].min(next[part]), here[part].max(next[part]));
-            if here[part].is_nan() { f64::INFINITY } else { (low - means[part]).max(means[part] - high).max(0.0) }
-        };
-        let distance = (0..shape.parts).map(gap).sum::<f64>() / shape.parts as f64;
-        if distance < nearest.0 {
-            nearest = (distance, shift);
+    let mut distances = [0.0; SHIFTS];
+    for (part, mean) in means[..shape.parts].iter().enumerate() {
+        let shifted: [f64; SHIFTS + 1] = std::array::from_fn(|shift| shape.mean(&example[shift..], part));
+        for (distance, pair) in distances.iter_mut().zip(shifted.windows(2)) {
+            let gap = (mean - 0.5 * (pair[0] + pair[1])).abs() - 0.5 * (pair[0] - pair[1]).abs();
+            let gap = if gap < 0.0 { 0.0 } else { gap };
+            *distance += gap * gap;
         }
-        here = next;
     }
-    nearest
+    let nearer =
+        |nearest: (f64, usize), (distance, shift)| if distance < nearest.0 { (distance, shift) } else { nearest };
+    let (distance, shift) = distances.into_iter().zip(0..).fold((f64::INFINITY, 0), nearer);
+    (distance.sqrt(), shift)
 }

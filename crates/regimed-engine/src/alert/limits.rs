@@ -32,13 +32,13 @@ pub struct JumpHistory {
     hours: [Maxima; 2],
 }
 
-/// What a [`JumpHistory`] comes to at one time of day. All is by direction, and NaN until there is a history.
+/// What a [`JumpHistory`] comes to at one time of day. It is NaN until there is a history.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JumpLimits {
-    /// The jump that has a score of 1, by length.
+    /// The jump that has a score of 1, by length and direction.
     pub sudden: [[f64; 2]; 2],
-    /// The jump that is usual at this time, or 0.
-    pub scheduled: [f64; 2],
+    /// The fall that is usual at this time.
+    pub usual_fall: f64,
     /// The usual worst plateau in the calmer direction.
     pub noise: f64,
     /// What is lost among the column's frequent bursts, if it has such.
@@ -49,19 +49,19 @@ pub struct JumpLimits {
 
 impl Default for JumpLimits {
     fn default() -> Self {
-        Self { sudden: [[f64::NAN; 2]; 2], scheduled: [0.0; 2], noise: f64::NAN, burst_floor: 0.0, skew: 1.0 }
+        Self { sudden: [[f64::NAN; 2]; 2], usual_fall: f64::NAN, noise: f64::NAN, burst_floor: 0.0, skew: 1.0 }
     }
 }
 
 impl JumpHistory {
     pub const MOST_BYTES: usize = 4 * BLOCKS + 2 * HOURS;
 
-    /// Notes one row's jump, by length.
+    /// Notes one row's jump, by length. What is far below the column's `resolution` is only the level catching up.
     #[inline]
-    pub fn note(&mut self, direction: usize, sizes: [f64; 2]) {
+    pub fn note(&mut self, direction: usize, sizes: [f64; 2], resolution: f64) {
         self.block_rows += 1.0;
         for side in [UP, DOWN] {
-            let [spike, plateau] = sizes.map(|size| if side == direction { size } else { 0.0 });
+            let [spike, plateau] = sizes.map(|size| if side == direction && size > 0.01 * resolution { size } else { 0.0 });
             self.blocks[SPIKE][side].note(spike);
             self.blocks[PLATEAU][side].note(plateau);
             self.hours[side].note(spike);
@@ -100,7 +100,7 @@ impl JumpHistory {
     pub fn limits(&self, calendar: Option<(&Calendar, LocalTime)>, resolution: f64, gains: [f64; 2]) -> JumpLimits {
         let ranked = self.blocks.each_ref().map(|sides| sides.each_ref().map(Maxima::all));
         let usual = ranked.each_ref().map(|sides| sides.each_ref().map(|side| side.usual_worst(tuning::JUMP_TAIL)));
-        let skew = (usual[SPIKE][UP] / usual[SPIKE][DOWN]).max(1.0).min(tuning::MOST_SKEW);
+        let skew = (usual[SPIKE][UP] / usual[SPIKE][DOWN].max(resolution)).max(1.0).min(tuning::MOST_SKEW);
         let mut limits =
             JumpLimits { skew, noise: usual[PLATEAU][UP].min(usual[PLATEAU][DOWN]), ..JumpLimits::default() };
         for side in [UP, DOWN] {
@@ -111,14 +111,24 @@ impl JumpHistory {
             limits.burst_floor = limits.burst_floor.max(floor);
 
             let daily = calendar.map_or(f64::NAN, |(_, local)| self.daily_jump(side, local));
-            let weekly = calendar.map_or(0.0, |(calendar, local)| self.sustained_jump(side, calendar, local));
-            limits.scheduled[side] = daily.max(weekly);
-            let calm = (daily / usual[SPIKE][side]).powf(tuning::CALM_TIME_POWER).min(1.0).max(tuning::CALM_TIME_FLOOR);
+            let weekly = calendar.map_or(0.0, |(calendar, local)| Self::sustained_jump(side, calendar, local));
+            if side == DOWN {
+ limits.usual_fall = weekly.max(if daily.is_nan() { usual[SPIKE][DOWN] } else { daily });
+ }
+            let calm = (daily / usual[SPIKE][side]).powf(tuning::CALM_TIME_POWER);
+            let calm = if calm < 1.0 { calm.max(tuning::CALM_TIME_FLOOR) } else { 1.0 };
             let tail = if side == UP { skew.powf(tuning::SKEW_POWER) } else { 1.0 };
             for (length, factor) in [(SPIKE, tuning::SPIKE_FACTOR), (PLATEAU, tuning::PLATEAU_FACTOR)] {
                 if !usual[length][side].is_nan() {
-                    let limit = factor * tail * (calm * usual[length][side]).max(gains[length] * resolution) + floor;
-                    limits.sudden[length][side] = limit.max(tuning::SCHEDULED_FACTOR * limits.scheduled[side]);
+                    let limit = factor
+                        * tail
+                        * (calm * usual[length][side].max(tuning::BOTH * usual[length][1 - side]))
+                            .max(gains[length] * resolution)
+                        + floor;
+                    // The noise in a spike is averaged away in a plateau, but a job's jump is not.
+                    let scheduled = daily - usual[SPIKE][side] + usual[length][side];
+                    limits.sudden[length][side] =
+                        limit.max(tuning::SCHEDULED_FACTOR * scheduled).max(tuning::WEEKLY_FACTOR * weekly);
                 }
             }
         }
@@ -134,20 +144,21 @@ impl JumpHistory {
 
     /// The largest step of the calendar within an hour of now on this day of earlier weeks, or on any day on which
     /// trouble had recurred often enough to be normal.
-    fn sustained_jump(&self, side: usize, calendar: &Calendar, local: LocalTime) -> f64 {
+    fn sustained_jump(side: usize, calendar: &Calendar, local: LocalTime) -> f64 {
         let on_day = |days: usize| {
             let lag = local.lag(days);
             let around = lag - 2 * SLACK..=lag + SLACK;
             if days < 7 && !around.clone().any(|ago| calendar.has_recurred(ago)) {
                 return 0.0;
             }
-            // A step within a bin takes two to show in full.
-            let steps =
-                around.flat_map(|ago| [1, 2].map(|before| calendar.normal(ago) - calendar.normal(ago + before)));
-            let step = steps.map(|rise| if side == UP { rise } else { -rise }).fold(0.0, f64::max);
-            let hour = lag / BINS_AN_HOUR;
-            let spike = self.hours[side].ranked(hour - 1..=hour + 1).quantile(1.0);
-            if step < tuning::SUSTAINED_PART * spike { 0.0 } else { step.max(spike) }
+            let mut means = [f64::NAN; 3 * SLACK + 7];
+            calendar.read_normal(around.start() - 2, if side == UP { 1.0 } else { -1.0 }, &mut means);
+            // A step inside a bin takes two to show in full. What the half hours beside it share of it is a slope.
+            let step = |bins: &[f64]| {
+                (bins[2] - bins[4]).max(bins[2] - bins[3])
+                    - 0.5 * ((bins[0] - bins[2]).max(0.0) + (bins[4] - bins[6]).max(0.0))
+            };
+            means.windows(7).map(step).fold(0.0, f64::max)
         };
         (1..=7).chain([DAYS]).map(on_day).fold(0.0, f64::max)
     }

@@ -47,13 +47,16 @@ impl RunningMeans {
         Self { level: value, recent: [value; 2] }
     }
 
-    /// Takes a row into the recent means. These stay within a limit of it or of the level, or a huge spike would linger.
+    /// Takes a row into the recent means. Each stays near the level or the next shorter one, so that a huge spike does
+    /// not linger in them.
     #[inline]
     pub fn add(&mut self, value: f64, gains: Gains, limits: &JumpLimits) {
-        let reach = limits.sudden[SPIKE][UP].max(limits.sudden[SPIKE][DOWN]);
-        let (low, high) = (value.min(self.level) - reach, value.max(self.level) + reach);
-        for (mean, gain) in self.recent.iter_mut().zip(gains.recent) {
-            *mean = (*mean + gain * (value - *mean)).max(low).min(high);
+        let mut shorter = value;
+        for length in [SPIKE, PLATEAU] {
+            let [up, down] = limits.sudden[length].map(|limit| tuning::LINGERING_PART * limit);
+            let mean = self.recent[length] + gains.recent[length] * (value - self.recent[length]);
+            self.recent[length] = mean.max(shorter.min(self.level) - down).min(shorter.max(self.level) + up);
+            shorter = self.recent[length];
         }
     }
 
@@ -83,12 +86,15 @@ pub fn score(jump: Jump, value: f64, level: f64, limits: &JumpLimits, long_run: 
         return 0.0;
     }
     let spread = long_run.spread();
-    let far = ((value - long_run.mean).abs() / (tuning::FAR_SPREADS * spread)).min(1.0);
-    let weight = tuning::NEAR_WEIGHT + (1.0 - tuning::NEAR_WEIGHT) * far;
+    let far = ((value - long_run.mean).abs() / ([tuning::FAR_SPREADS, tuning::FAR_DOWN][direction] * spread)).min(1.0);
+    // A skewed column is rougher while it is high.
+    let height = if long_run.mean > 0.0 { (level / long_run.mean).max(1.0) } else { 1.0 };
+    let roughness = height.powf(tuning::HEIGHT_POWER * (limits.skew - 1.0) / (tuning::MOST_SKEW - 1.0));
+    let weight = (tuning::NEAR_WEIGHT + (1.0 - tuning::NEAR_WEIGHT) * far) / roughness;
     // A column that has never moved has a limit of 0.
     let score = weight * (sizes[SPIKE] / limit(SPIKE)).max(sizes[PLATEAU] / limit(PLATEAU)).min(1e9);
-    if is_outage && direction == DOWN && long_run.mean > spread && limits.scheduled[DOWN] > 0.0 {
-        score.max(sizes[SPIKE] / (tuning::OUTAGE_PART * level).max(tuning::OUTAGE_FACTOR * limits.scheduled[DOWN]))
+    if is_outage && direction == DOWN && long_run.mean > spread {
+        score.max(sizes[SPIKE] / (tuning::OUTAGE_PART * level).max(tuning::OUTAGE_FACTOR * limits.usual_fall))
     } else {
         score
     }

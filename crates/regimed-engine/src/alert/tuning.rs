@@ -17,6 +17,8 @@ pub const PLATEAU_TIME: f64 = 3.0 * MINUTE;
 pub const PLATEAU_GAIN: f64 = 0.38;
 /// A mean counts as at most so many times as far out as the latest row, so that a spike is over when it is over.
 pub const LATEST_ROW_LIMIT: f64 = 1.5;
+/// And it stays within this part of its limit of the shorter mean or of the level, which is too little to hold an alert.
+pub const LINGERING_PART: f64 = 0.35;
 /// The long-run mean and spread cover about this long, as a chart of the week would.
 pub const LONG_RUN_TIME: f64 = 5.0 * DAY;
 /// They take a row as at most so many spreads out, so that one huge incident does not dwarf the next.
@@ -44,8 +46,8 @@ pub const CALM_TIME_POWER: f64 = 0.29;
 pub const CALM_TIME_FLOOR: f64 = 0.5;
 /// A jump must be so many times the one that is usual at this time, as when a job starts.
 pub const SCHEDULED_FACTOR: f64 = 1.7;
-/// Last week's jump is expected again only if the quarter-hour means made this part of it: it was a job, not a spike.
-pub const SUSTAINED_PART: f64 = 0.6;
+/// And so many times the step that the quarter-hour means took on this day of earlier weeks. Those are less noisy.
+pub const WEEKLY_FACTOR: f64 = 1.4;
 /// A jump counts in full once it lands so many spreads from the long-run mean, and by this part if it lands on it.
 pub const FAR_SPREADS: f64 = 1.8;
 pub const NEAR_WEIGHT: f64 = 0.37;
@@ -64,6 +66,9 @@ pub const OUTAGE_PART: f64 = 0.9;
 /// It must still be so many times the fall that is usual at this time, since low counts often touch zero.
 pub const OUTAGE_FACTOR: f64 = 3.0;
 
+pub const FAR_DOWN: f64 = 1.8;
+pub const HEIGHT_POWER: f64 = 0.7;
+pub const BOTH: f64 = 0.1;
 // Lasting moves
 
 /// The distance of the last half hour, and of the last three hours, must be so many times its usual daily worst.
@@ -75,6 +80,11 @@ pub const SHORT_NOISE_FACTOR: f64 = 2.5;
 pub const DRIFT_PART: f64 = 0.11;
 pub const DRIFT_SPREADS: f64 = 5.0;
 
+/// A few stray counts are no trouble, so this part of the least step, and of what is lost among bursts, is allowed too.
+pub const RESOLUTION_PART: f64 = 0.6;
+/// What only the calendar finds odd is often a holiday or a campaign, so it pages at this score and not at 1.
+pub const LASTING_PAGE_SCORE: f64 = 1.2;
+
 // The life of an alert
 
 /// A column stays in trouble while its score is at least this, so that an alert does not flap at the limit.
@@ -82,6 +92,8 @@ pub const HOLD_SCORE: f64 = 0.55;
 /// It has recovered after this long and so many rows without that. Bursts that are closer are one incident.
 pub const CALM_TIME: f64 = 30.0 * MINUTE;
 pub const CALM_ROWS: f64 = 1.9;
+/// Three hours hold it only while the last half hour makes up this part of their distance.
+pub const LATEST_PART: f64 = 0.3;
 /// After a jump it has also recovered if half an hour is this near to the same day of earlier weeks, as a score.
 pub const RECOVERED_SCORE: f64 = 0.3;
 /// A row that stands for more than twice `page_after` pages by itself, if its score is at least this.
@@ -89,6 +101,8 @@ pub const LONE_ROW_SCORE: f64 = 1.5;
 /// A regime is a habit once the first week has had so many unscheduled visits of it, each at least this long.
 pub const HABIT_VISITS: u8 = 3;
 pub const HABIT_STAY: f64 = 20.0 * MINUTE;
+/// The busier regime is the rougher, so its levels are widened by this part of the distance between them.
+pub const HABIT_MARGIN: f64 = 0.15;
 
 // Settings
 
