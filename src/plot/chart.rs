@@ -1,20 +1,21 @@
-//! One timeline from top to bottom: heading, changes in words, ribbon of regimes, panels and the axis of time.
+//! One timeline from top to bottom: heading, alerts, changes in words, ribbon of regimes, panels and the axis of time.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use maud::{Markup, html};
 
 use super::axis::{number_ticks, time_ticks};
+use super::captions::captions;
 use super::drawing::{LEFT, RIGHT_MARGIN, colour, label, px, text_width};
 use super::timeline::{ChangeMarker, Timeline};
+use super::track::Span;
 use regimed_data::{Time, counted};
 
 /// The most panels on a page, over all its charts.
 const MAX_PANELS: usize = 8;
 const CAPTION_LANES: usize = 3;
-const CAPTION_LETTERS: usize = 72;
-const LANE_HEIGHT: f64 = 17.0;
 const RIBBON_HEIGHT: f64 = 18.0;
 /// With more changes than this, only the novel ones are marked. The ribbon shows the rest.
 const MAX_MARKS: usize = 90;
@@ -38,8 +39,9 @@ pub(super) struct Chart<'a> {
 impl<'a> Chart<'a> {
     /// The chart of a timeline with some rows, on a page that has `charts` in all.
     pub fn new(timeline: &'a Timeline, charts: usize, width: f64) -> Self {
-        let mut shown: Vec<_> = (0..timeline.columns.len()).collect();
-        shown.sort_by(|&a, &b| timeline.weights[b].total_cmp(&timeline.weights[a]));
+        let mut shown: Vec<_> = (0..timeline.tracks.len()).collect();
+        let weight = |column: usize| timeline.tracks[column].weight;
+        shown.sort_by(|&a, &b| weight(b).partial_cmp(&weight(a)).unwrap_or(Ordering::Equal));
         shown.truncate((MAX_PANELS / charts).max(2));
         shown.sort_unstable();
         let panel_height = (260.0 / (shown.len() * charts) as f64).max(84.0).round();
@@ -83,7 +85,8 @@ impl<'a> Chart<'a> {
     /// Draws from `y` down, and moves it below the chart. So does each part.
     pub fn draw(&self, y: &mut f64) -> Markup {
         html! {
-            (self.captions(y))
+            @if self.timeline.alerts > 0 { (self.alert_lane(y)) }
+            (self.changes(y))
             (self.ribbon(y))
             @for &column in &self.shown { (self.column_panel(column, self.panel_height, y)) }
             @if !self.timeline.buckets[0].surprise.is_nan() { (self.surprise_panel(y)) }
@@ -95,57 +98,39 @@ impl<'a> Chart<'a> {
     pub fn heading(&self, title: &str, y: &mut f64) -> Markup {
         let timeline = self.timeline;
         let regimes = timeline.names.len() as u64;
-        let mut facts =
-            vec![counted(timeline.rows, "row"), counted(regimes, "regime"), counted(timeline.changes, "change")];
+        let mut facts = vec![counted(timeline.rows, "row")];
+        if timeline.alerts > 0 {
+            facts.extend([counted(timeline.pages, "page"), counted(timeline.alerts - timeline.pages, "warning")]);
+        }
+        facts.extend([counted(regimes, "regime"), counted(timeline.changes, "change")]);
         if let Some(first) = timeline.buckets[0].time.filter(|_| self.is_timed) {
             facts.push(first.timestamp().strftime("from %Y-%m-%d %H:%M UTC").to_string());
         }
-        if self.shown.len() < timeline.columns.len() {
-            facts.push(format!("the {} of {} columns that changed most", self.shown.len(), timeline.columns.len()));
+        if self.shown.len() < timeline.tracks.len() {
+            facts.push(format!("the {} of {} columns that moved most", self.shown.len(), timeline.tracks.len()));
         }
         *y += 52.0;
-        let key_y = *y - 9.0;
         html! {
             text.title x=(LEFT) y=(*y - 27.0) { (label(title, 90)) }
-            text.faint x=(LEFT) y=(key_y) { (facts.join(" · ")) }
-            @if timeline.changes > 0 {
-                (triangle(self.right - 182.0, key_y, true)) text.faint x=(self.right - 173.0) y=(key_y) { "new regime" }
-                (triangle(self.right - 80.0, key_y, false)) text.faint x=(self.right - 71.0) y=(key_y) { "seen before" }
-            }
+            text.faint x=(LEFT) y=(*y - 9.0) { (facts.join(" · ")) }
         }
+    }
+
+    pub fn has_bands(&self) -> bool {
+        self.shown.iter().any(|&column| self.timeline.tracks[column].spans().iter().any(Span::has_band))
     }
 
     fn marks(&self) -> impl DoubleEndedIterator<Item = (f64, &ChangeMarker)> + Clone {
         self.edges.iter().zip(&self.timeline.buckets).filter_map(|(&x, bucket)| Some((x, bucket.mark.as_deref()?)))
     }
 
-    /// The first clause of each novel change, as many as fit, each on a stem that crosses no other caption.
-    fn captions(&self, y: &mut f64) -> Markup {
-        let mut placed: Vec<(f64, Range<f64>, usize, String)> = Vec::new();
-        for (x, mark) in self.marks().rev().filter(|(_, mark)| mark.novel) {
-            let text = caption(&mark.summary);
-            let width = text_width(&text) + 10.0;
-            let span = if x + width <= self.right { x..x + width } else { x - width..x };
-            let is_free = |lane: &usize| {
-                placed.iter().all(|(other_x, other, other_lane, _)| match other_lane.cmp(lane) {
-                    std::cmp::Ordering::Less => x < other.start - 3.0 || x > other.end + 3.0,
-                    std::cmp::Ordering::Equal => span.end < other.start || span.start > other.end,
-                    std::cmp::Ordering::Greater => *other_x < span.start - 3.0 || *other_x > span.end + 3.0,
-                })
-            };
-            if let Some(lane) = (0..CAPTION_LANES).find(is_free).filter(|_| span.start >= 0.0) {
-                placed.push((x, span, lane, text));
-            }
-        }
-        *y += placed.iter().map(|caption| caption.2 + 1).max().unwrap_or(0) as f64 * LANE_HEIGHT + 16.0;
+    /// A marker for each change, and the novel ones in words unless pages have those.
+    fn changes(&self, y: &mut f64) -> Markup {
+        let novel = self.marks().rev().filter(|(_, mark)| mark.novel).map(|(x, mark)| (x, &*mark.summary));
+        let captions = captions(novel, if self.timeline.pages > 0 { 0 } else { CAPTION_LANES }, self.right, y);
         let marks_all = self.marks().count() <= MAX_MARKS;
         html! {
-            @for (x, span, lane, text) in &placed {
-                @let baseline = *y - 15.0 - *lane as f64 * LANE_HEIGHT;
-                @let (shift, anchor) = if span.start == *x { (5.0, "start") } else { (-5.0, "end") };
-                path.rule d={ "M" (x) " " (baseline - 10.0) "V" (*y) } {}
-                text x=(px(x + shift)) y=(baseline) text-anchor=(anchor) { (text) }
-            }
+            (captions)
             @for novel in [false, true] {
                 @for (x, mark) in self.marks().filter(|(_, mark)| mark.novel == novel && (novel || marks_all)) {
                     g { title { (label(&mark.summary, 200)) } (triangle(x, *y - 2.0, novel)) }
@@ -186,15 +171,6 @@ impl<'a> Chart<'a> {
     }
 }
 
-/// The first clause of a summary. It is cut between words, since part of a number would mislead.
-fn caption(summary: &str) -> String {
-    let text = label(summary.split("; ").next().unwrap_or_default(), CAPTION_LETTERS);
-    match text.strip_suffix('…').and_then(|cut| cut.rsplit_once(' ')) {
-        Some((words, _)) => format!("{words} …"),
-        None => text,
-    }
-}
-
-fn triangle(x: f64, tip: f64, novel: bool) -> Markup {
+pub(super) fn triangle(x: f64, tip: f64, novel: bool) -> Markup {
     html! { path class=(if novel { "novel" } else { "known" }) d={ "M" (x) " " (tip) "l-4-7h8z" } {} }
 }

@@ -12,9 +12,10 @@ const EXAMPLES: &str = "\
 Examples:
   regimed detect cpu.csv --plot cpu.svg
   regimed detect hosts.csv --key host --columns latency_ms,errors
+  regimed detect api.csv --timezone Europe/Berlin --page-on errors=up,above=5
   regimed detect meeting.wav --model words.json
   regimed detect --config regimed.toml --stream nodes --since 14d
-  tail -f metrics.jsonl | regimed detect - --emit changes";
+  tail -f metrics.jsonl | regimed detect - --emit alerts";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -25,7 +26,7 @@ pub struct Args {
     /// Print these records, one JSON object to a line, in place of the report
     #[arg(long, value_enum, value_name = "RECORDS")]
     pub(super) emit: Option<RecordFilter>,
-    /// Also draw the columns over time, shaded by regime
+    /// Also draw the columns over time, with their expected band, alerts and regimes
     #[arg(long, value_name = "OUT.svg")]
     pub(super) plot: Option<PathBuf>,
     /// Label each series with all of it known, which the daemon cannot do. Holds the input in memory

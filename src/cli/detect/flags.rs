@@ -7,6 +7,7 @@ use regimed_data::{DateOrder, Format, Layout, TimeUnit, duration};
 use regimed_engine::{Options, Sensitivity};
 use regimed_models::features::Segment;
 
+use super::page_on::PageOnFlag;
 use crate::cli::choices;
 
 #[derive(Clone, clap::Args)]
@@ -68,7 +69,7 @@ pub struct DetectorFlags {
     /// Use the fixed detector, with this many plain Gaussian states
     #[arg(long, value_name = "K")]
     states: Option<usize>,
-    /// How readily a change is announced [default: normal]
+    /// How readily a change is announced or an alert raised [default: normal]
     #[arg(long, value_parser = choices::sensitivity())]
     sensitivity: Option<Sensitivity>,
     /// States that alternate within this many rows are one regime [default: 32]
@@ -83,9 +84,22 @@ pub struct DetectorFlags {
     /// Read these columns as rates [default: those named *_total and those that only rise or only fall]
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', num_args = 0..=1)]
     counters: Option<Vec<String>>,
-    /// For how much event time a new key is learning and pages nobody [default: 24h]
+    /// For how much event time a new key is learning and raises no alert [default: 24h]
     #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     learn_for: Option<SignedDuration>,
+    /// How long an alert lasts before it pages [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    page_after: Option<SignedDuration>,
+    /// The time zone of the calendar, such as Europe/Berlin [default: UTC]
+    #[arg(long, value_name = "ZONE")]
+    timezone: Option<String>,
+    /// The moves of a column that may page, such as errors=up,above=5. Give it once for each column
+    ///
+    /// The conditions are a direction (up, down, both or none), above=NUMBER and below=NUMBER, with commas between
+    /// them. Any other move only warns. The direction is up for a column that is named like a latency, a duration,
+    /// errors or memory in use, and otherwise both.
+    #[arg(long, value_name = "COLUMN=CONDITIONS")]
+    pub page_on: Vec<PageOnFlag>,
     /// For a classifier, what ends a sequence: activity, message, or the name of a field [default: activity]
     #[arg(long, value_name = "END")]
     segment: Option<Segment>,
@@ -94,6 +108,7 @@ pub struct DetectorFlags {
 impl DetectorFlags {
     /// `base`, with the flags that were given in place of its own.
     pub fn over(self, base: Options) -> Options {
+        let page_on = self.page_on.into_iter().map(|flag| (flag.column, flag.conditions));
         Options {
             model: self.model.or(base.model),
             refit: self.refit || base.refit,
@@ -104,9 +119,9 @@ impl DetectorFlags {
             window: self.window.or(base.window),
             counters: self.counters.or(base.counters),
             learn_for: self.learn_for.or(base.learn_for),
-            page_after: base.page_after,
-            timezone: base.timezone,
-            page_on: base.page_on,
+            page_after: self.page_after.or(base.page_after),
+            timezone: self.timezone.or(base.timezone),
+            page_on: base.page_on.into_iter().chain(page_on).collect(),
             segment: self.segment.or(base.segment),
         }
     }

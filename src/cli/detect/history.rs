@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::plot::Timeline;
-use regimed_data::{Body, Change, Key, Record, Time};
+use regimed_data::{Alert, Body, Change, Key, Record, Resolution, Severity, Time};
 use regimed_engine::Settings;
 use regimed_engine::{Counter, Counting};
 use regimed_models::model::{Covariance, Moments};
@@ -18,6 +18,9 @@ pub struct History {
     pub columns: Vec<String>,
     pub span: Option<(Time, Time)>,
     pub rows: u64,
+    /// The last row came before the key could raise an alert.
+    pub is_learning: bool,
+    pub alerts: Vec<ReportedAlert>,
     pub regimes: BTreeMap<u32, RegimeStats>,
     pub changes: Vec<ReportedChange>,
     pub sequences: Vec<Labelled>,
@@ -44,7 +47,22 @@ pub struct ReportedChange {
     pub change: Change,
     pub index: u64,
     pub learning: bool,
-    pub pages: bool,
+}
+
+/// One alert, from all its records.
+pub struct ReportedAlert {
+    pub since: Option<Time>,
+    pub since_index: u64,
+    pub severity: Severity,
+    /// That of the last record that fired.
+    pub summary: String,
+    pub end: Option<AlertEnd>,
+}
+
+pub struct AlertEnd {
+    pub index: u64,
+    pub time: Option<Time>,
+    pub resolution: Resolution,
 }
 
 /// A sequence, as a classifier labelled it.
@@ -72,6 +90,8 @@ impl History {
             columns: first.columns.to_vec(),
             span: None,
             rows: 0,
+            is_learning: true,
+            alerts: Vec::new(),
             regimes: BTreeMap::new(),
             changes: Vec::new(),
             sequences: Vec::new(),
@@ -93,34 +113,64 @@ impl History {
             timeline.add(record);
         }
         match record.body {
-            Body::State { .. } => {
+            Body::State { reading, .. } => {
+                self.is_learning = reading.learning;
                 self.rows += 1;
                 self.span = record.born.zip(record.time);
                 self.hold(record);
+                if let Some(timeline) = &mut self.timeline {
+                    let latest = self.waiting.range(self.waiting.len() - self.columns.len()..);
+                    let rates = self.counters.iter().zip(latest);
+                    timeline.add_bands(
+                        &reading.bands,
+                        rates.map(|((_, counter), row)| counter.is_rate().then_some(row[1])),
+                    );
+                }
                 if self.rows - self.credited >= 2 * WAITING_ROWS as u64 {
                     self.credit(self.rows - WAITING_ROWS as u64);
                 }
             }
-            Body::Alert(_) => {}
+            Body::Alert(alert) => self.add_alert(alert, record),
             Body::Class { .. } => self.sequences.extend(Labelled::of(record)),
             Body::Change { change, learning, .. } => {
                 self.credit(change.since_index);
                 self.enter(change.to);
-                let (index, pages) = (record.index, record.pages());
-                self.changes.push(ReportedChange { change: change.clone(), index, learning, pages });
+                self.changes.push(ReportedChange { change: change.clone(), index: record.index, learning });
             }
         }
     }
 
     pub fn finish(mut self) -> Self {
         self.credit(self.rows);
+        if let Some(mut timeline) = self.timeline.take() {
+            (0..self.columns.len()).for_each(|column| timeline.show_rate(column, self.rate_per(column)));
+            self.timeline = Some(timeline);
+        }
         self
+    }
+
+    /// How many of its alerts paged.
+    pub fn pages(&self) -> usize {
+        self.alerts.iter().filter(|alert| alert.severity == Severity::Page).count()
+    }
+
+    /// The higher this is, the more the key deserves a place where not all have one.
+    pub fn rank(&self) -> (usize, usize, usize) {
+        (self.pages(), self.alerts.len(), self.changes.len())
     }
 
     /// `second` or `row`, if a column was mostly read as a rate, so that its level says nothing of a regime.
     pub fn rate_per(&self, column: usize) -> Option<&'static str> {
         let lead = |regime: &RegimeStats| 2.0 * regime.rates[column].weight() - regime.levels[column].weight();
         (self.regimes.values().map(lead).sum::<f64>() > 0.0).then_some(if self.is_timed { "second" } else { "row" })
+    }
+
+    fn add_alert(&mut self, alert: &Alert, record: &Record) {
+        let &Alert { since, since_index, severity, resolution, .. } = alert;
+        let open = self.alerts.pop_if(|last| last.end.is_none());
+        let summary = open.filter(|_| resolution.is_some()).map_or_else(|| alert.summary.clone(), |open| open.summary);
+        let end = resolution.map(|resolution| AlertEnd { index: record.index, time: record.time, resolution });
+        self.alerts.push(ReportedAlert { since, since_index, severity, summary, end });
     }
 
     fn hold(&mut self, record: &Record) {

@@ -3,12 +3,14 @@
 //! One thread reads and batches rows ([`batcher`]), one for each core runs an engine on its share of the keys
 //! ([`shard`]), and the main thread prints their output in the order of the input ([`pipeline`]).
 
+mod alerts;
 mod args;
 mod batcher;
 mod drops;
 mod flags;
 mod history;
 mod labels;
+mod page_on;
 mod picture;
 mod pipeline;
 mod plan;
@@ -32,7 +34,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     anyhow::ensure!(!is_classifier || args.plot.is_none(), "--plot draws regimes, and the model is a classifier");
     match args.emit {
         Some(RecordFilter::Classes) if !is_classifier => anyhow::bail!("--emit classes needs a classifier as --model"),
-        Some(RecordFilter::States | RecordFilter::Changes) if is_classifier => {
+        Some(RecordFilter::Alerts | RecordFilter::States | RecordFilter::Changes) if is_classifier => {
             anyhow::bail!("the model is a classifier, whose records are printed by --emit classes")
         }
         _ => {}

@@ -27,21 +27,25 @@ pub fn is_candidate(series: usize, columns: usize) -> bool {
     series < MAX_CHARTS || series * columns < MAX_COLUMNS_KEPT
 }
 
-/// Draws the keys with the most pages and changes. One with no labels is called `name`.
+/// Draws the keys with the most pages, warnings and changes. One with no labels is called `name`.
 pub fn write(histories: &[History], name: &str, path: &Path) -> anyhow::Result<()> {
     let mut drawn: Vec<_> =
         histories.iter().filter_map(|history| Some((history, history.timeline.as_ref()?))).collect();
     let candidates = drawn.len();
-    let pages = |history: &History| history.changes.iter().filter(|announced| announced.pages).count();
-    drawn.sort_by_key(|(history, _)| Reverse((pages(history), history.changes.len())));
+    drawn.sort_by_cached_key(|(history, _)| Reverse(history.rank()));
     drawn.truncate(MAX_CHARTS);
-    drawn.sort_by_key(|(history, _)| history.series);
+    drawn.sort_by_key(|(history, _)| (Reverse(history.pages()), history.series));
 
     let note = match histories.len() {
         keys if keys == drawn.len() => String::new(),
-        keys if keys == candidates => format!("The {} of {keys} keys with the most pages and changes.", drawn.len()),
+        keys if keys == candidates => {
+            format!("The {} of {keys} keys with the most pages, warnings and changes.", drawn.len())
+        }
         keys => {
-            format!("The {} with the most pages and changes among the first {candidates} of {keys} keys.", drawn.len())
+            format!(
+                "The {} with the most pages, warnings and changes among the first {candidates} of {keys} keys.",
+                drawn.len()
+            )
         }
     };
     let title = |key: &Key| if key.as_json() == Key::NONE { name.to_owned() } else { key.to_string() };

@@ -1,5 +1,7 @@
 //! What a backtest runs under: its flags, on top of a configured stream if it names one.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, bail};
 
 use super::args::Args;
@@ -36,6 +38,10 @@ pub fn plan(args: &Args, stream: Option<&StreamConfig>) -> Result<Plan> {
         plan.layout.columns.clear();
     }
     plan.layout = args.layout.clone().over(plan.layout);
+    let mut named = BTreeSet::new();
+    if let Some(flag) = args.detector.page_on.iter().find(|flag| !named.insert(&flag.column)) {
+        bail!("--page-on names `{}` twice; join its conditions with commas", flag.column);
+    }
     let detector = args.detector.clone().over(detector);
     let model = detector.model.as_deref().map(read_model).transpose()?;
     plan.settings = Settings::new(detector, model)?;

@@ -1,7 +1,9 @@
-//! The report for people: each key's regimes and changes, and how often the daemon would have paged.
+//! The report for people: the alerts, each key's regimes and changes, and how often the daemon would have paged.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
+use super::alerts;
 use super::history::{History, ReportedChange, clock};
 use crate::cli::table::table;
 use regimed_data::{Key, counted, plus_minus, spanned};
@@ -9,27 +11,51 @@ use regimed_engine::Settings;
 
 /// The table of regimes shows so many columns: those that explain the most change.
 const MAX_COLUMNS: usize = 5;
-/// Among more keys than this, those that never changed are only counted.
-const MAX_STEADY_KEYS: usize = 20;
+/// Among more keys than this, the regimes of only some are shown, each with its latest changes.
+const MANY_KEYS: usize = 20;
+const KEYS_AMONG_MANY: usize = 10;
+const CHANGES_AMONG_MANY: usize = 5;
 const SECONDS_PER_DAY: f64 = 86_400.0;
 
 pub fn write(histories: &[History], settings: &Settings, out: &mut impl Write) -> io::Result<()> {
     if let Some(classifying) = settings.classifier() {
         return super::labels::write(histories, classifying, out);
     }
-    let is_shown = |history: &&History| histories.len() <= MAX_STEADY_KEYS || !history.changes.is_empty();
-    for history in histories.iter().filter(is_shown) {
-        heading(history, out)?;
-        regimes(history, settings, out)?;
-        if !history.changes.is_empty() {
-            changes(history, settings, out)?;
-        }
-    }
-    match histories.len() - histories.iter().filter(is_shown).count() {
-        0 => {}
-        steady => writeln!(out, "{} never changed.", counted(steady as u64, "key"))?,
+    alerts::write(histories, out)?;
+    if histories.len() > MANY_KEYS {
+        some_keys(histories, settings, out)?;
+    } else {
+        let mut ordered = Vec::from_iter(histories);
+        ordered.sort_by_key(|history| Reverse(history.pages()));
+        ordered.into_iter().try_for_each(|history| key(history, usize::MAX, settings, out))?;
     }
     conclusion(histories, out)
+}
+
+/// The keys with the most pages, warnings and changes, and a count of the rest.
+fn some_keys(histories: &[History], settings: &Settings, out: &mut impl Write) -> io::Result<()> {
+    let (steady, mut eventful): (Vec<_>, Vec<_>) =
+        histories.iter().partition(|history| history.alerts.is_empty() && history.changes.is_empty());
+    eventful.sort_by_cached_key(|history| Reverse(history.rank()));
+    eventful.iter().take(KEYS_AMONG_MANY).try_for_each(|history| key(history, CHANGES_AMONG_MANY, settings, out))?;
+    if eventful.len() > KEYS_AMONG_MANY {
+        let rest = counted((eventful.len() - KEYS_AMONG_MANY) as u64, "more key");
+        writeln!(out, "{rest} had alerts or changes, which --emit alerts and --emit changes print.")?;
+    }
+    if !steady.is_empty() {
+        writeln!(out, "{} never changed.", counted(steady.len() as u64, "key"))?;
+    }
+    Ok(())
+}
+
+fn key(history: &History, most_changes: usize, settings: &Settings, out: &mut impl Write) -> io::Result<()> {
+    heading(history, out)?;
+    regimes(history, settings, out)?;
+    let (earlier, latest) = history.changes.split_at(history.changes.len().saturating_sub(most_changes));
+    if !earlier.is_empty() {
+        writeln!(out, "  After {}:", counted(earlier.len() as u64, "earlier change"))?;
+    }
+    if latest.is_empty() { Ok(()) } else { changes(latest, history.span.is_some(), settings, out) }
 }
 
 fn heading(history: &History, out: &mut impl Write) -> io::Result<()> {
@@ -72,13 +98,13 @@ fn regimes(history: &History, settings: &Settings, out: &mut impl Write) -> io::
     table(&rows, 1..usize::MAX, out)
 }
 
-fn changes(history: &History, settings: &Settings, out: &mut impl Write) -> io::Result<()> {
+fn changes(changes: &[ReportedChange], is_timed: bool, settings: &Settings, out: &mut impl Write) -> io::Result<()> {
     let mut rows = vec![["Since", "Row", "Delay", "Change", "Kind", "What happened"].map(String::from).to_vec()];
-    for ReportedChange { change, index, learning, pages } in &history.changes {
-        let kind = match (pages, change.novel, learning) {
-            (true, ..) => "new, pages",
-            (_, true, true) => "new, learning",
-            _ => "seen before",
+    for ReportedChange { change, index, learning } in changes {
+        let kind = match (change.novel, learning) {
+            (true, false) => "new",
+            (true, true) => "new, learning",
+            (false, _) => "seen before",
         };
         rows.push(vec![
             change.since.map(clock).unwrap_or_default(),
@@ -89,7 +115,6 @@ fn changes(history: &History, settings: &Settings, out: &mut impl Write) -> io::
             change.summary.clone(),
         ]);
     }
-    let is_timed = history.span.is_some();
     if !is_timed {
         rows.iter_mut().for_each(|row| drop(row.remove(0)));
     }
@@ -97,9 +122,13 @@ fn changes(history: &History, settings: &Settings, out: &mut impl Write) -> io::
 }
 
 fn conclusion(histories: &[History], out: &mut impl Write) -> io::Result<()> {
-    let changes = || histories.iter().flat_map(|history| &history.changes);
-    let pages = changes().filter(|announced| announced.pages).count();
-    write!(out, "{}", counted(changes().count() as u64, "change"))?;
+    let changes: usize = histories.iter().map(|history| history.changes.len()).sum();
+    let (alerts, pages) = alerts::totals(histories);
+    let paged = match alerts {
+        0 => "Nothing would have paged".into(),
+        _ => format!("Of {}, {pages} would have paged", counted(alerts as u64, "alert")),
+    };
+    write!(out, "{}", counted(changes as u64, "change"))?;
     if histories.len() > 1 {
         write!(out, " among {}", counted(histories.len() as u64, "key"))?;
     }
@@ -108,9 +137,9 @@ fn conclusion(histories: &[History], out: &mut impl Write) -> io::Result<()> {
         Some((first, last)) => {
             let seconds = last.seconds() - first.seconds();
             let per_day = pages as f64 * SECONDS_PER_DAY / seconds;
-            writeln!(out, " in {}; {pages} would have paged: {per_day:.2} pages per day.", spanned(seconds))
+            writeln!(out, " in {}. {paged}: {per_day:.2} pages per day.", spanned(seconds))
         }
-        None => writeln!(out, "; {pages} would have paged."),
+        None => writeln!(out, ". {paged}."),
     }
 }
 

@@ -21,7 +21,7 @@ const RETRIES: u32 = 5;
 /// Pushes all its rows into a batcher, on a thread of its own.
 pub type BacktestSource = Box<dyn FnOnce(&mut Batcher) -> anyhow::Result<()> + Send>;
 
-/// The rows of a file. The plan's counters take the spelling of a table's columns.
+/// The rows of a file. The names in the plan's `counters` and `page_on` take the spelling of a table's columns.
 pub fn file(path: &Path, plan: &mut Plan) -> anyhow::Result<BacktestSource> {
     let length = path.metadata().ok().filter(|file| file.is_file() && path != "-").map(|file| file.len());
     let bar = length.filter(|&length| length >= BYTES_WORTH_A_BAR).map_or_else(ProgressBar::hidden, progress_bar);
@@ -31,8 +31,14 @@ pub fn file(path: &Path, plan: &mut Plan) -> anyhow::Result<BacktestSource> {
     for counter in plan.settings.counters_mut() {
         *counter = reader.observed_name(counter)?;
     }
+    let page_on = plan.settings.page_on_mut();
+    for (name, conditions) in std::mem::take(page_on) {
+        let name = reader.observed_name(&name)?;
+        anyhow::ensure!(page_on.insert(name.clone(), conditions).is_none(), "`page_on` names `{name}` twice");
+    }
+    let mut unseen: BTreeSet<_> = page_on.keys().cloned().collect();
+    unseen.extend(plan.columns().iter().chain(plan.settings.counters()).cloned());
     bar.suspend(|| eprintln!("regimed: {}", reader.description()));
-    let mut unseen: BTreeSet<_> = plan.columns().iter().chain(plan.settings.counters()).cloned().collect();
     Ok(Box::new(move |batcher| {
         while reader.read_some(|line, row| {
             if let Ok(row) = row

@@ -1,5 +1,6 @@
 //! What a stream's options come to, with their defaults and their model.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::SignedDuration;
@@ -71,6 +72,11 @@ impl Settings {
     /// [`Settings::counters`], to be spelled as the input spells them.
     pub fn counters_mut(&mut self) -> &mut [String] {
         self.options.counters.as_deref_mut().unwrap_or_default()
+    }
+
+    /// The conditions that were set for paging, by column, to be spelled as the input spells them.
+    pub fn page_on_mut(&mut self) -> &mut BTreeMap<String, PageOn> {
+        &mut self.options.page_on
     }
 
     /// Whether the columns of a given model hold [symbols](regimed_data::symbol), not quantities.
