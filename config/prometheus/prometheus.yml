@@ -1,7 +1,8 @@
-# A whole configuration for Prometheus. To add regimed to your own, copy the rule file's entry and the job.
+# A whole configuration for Prometheus. To add regimed to your own, copy the rule files' entries and the job.
 
-rule_files:
-  - rules.yml                           # the package has it at /usr/share/regimed/prometheus/rules.yml
+rule_files:                             # the package has them in /usr/share/regimed/prometheus/
+  - alerts.yml                          # pages for keys
+  - rules.yml                           # warnings about the daemon
 
 scrape_configs:
   - job_name: regimed

@@ -4,45 +4,6 @@ rule_files: [rules.yml]
 evaluation_interval: 1m
 
 tests:
-  - name: a novel regime pages once it has lasted, but not while learning, and not for ever
-    interval: 1m
-    input_series:
-      - { series: 'regimed_in_novel_state{stream="api",host="lasting"}', values: 0x9 1x420 }
-      - { series: 'regimed_learning{stream="api",host="lasting"}', values: 0x430 }
-      - { series: 'regimed_last_change_timestamp_seconds{stream="api",host="lasting"}', values: _x10 600x420 }
-      - { series: 'regimed_in_novel_state{stream="api",host="brief"}', values: 0x16 1x3 0x410 }
-      - { series: 'regimed_in_novel_state{stream="api",host="young"}', values: 1x430 }
-      - { series: 'regimed_learning{stream="api",host="young"}', values: 1x430 }
-    alert_rule_test:
-      - { eval_time: 14m, alertname: RegimedNovelRegime, exp_alerts: [] }
-      - eval_time: 20m
-        alertname: RegimedNovelRegime
-        exp_alerts:
-          - exp_labels: { severity: page, stream: api, host: lasting }
-            exp_annotations:
-              summary: A series of api has stayed in a regime that it was never in before.
-      - { eval_time: 7h, alertname: RegimedNovelRegime, exp_alerts: [] }
-
-  - name: surprise pages if it is sustained, but not for spikes, a silent key or a learning one
-    interval: 1m
-    input_series:
-      - { series: 'regimed_surprise{stream="api",host="odd"}', values: 0.5x19 6x40 }
-      - { series: 'regimed_sequence_log_likelihood{stream="api",host="odd"}', values: 0-9x60 }
-      - { series: 'regimed_learning{stream="api",host="odd"}', values: 0x60 }
-      - { series: 'regimed_surprise{stream="api",host="spiky"}', values: 0.5x29 300 0.5x2 300 0.5x26 }
-      - { series: 'regimed_surprise{stream="api",host="silent"}', values: 6x60 }
-      - { series: 'regimed_sequence_log_likelihood{stream="api",host="silent"}', values: -50x60 }
-      - { series: 'regimed_surprise{stream="api",host="young"}', values: 6x60 }
-      - { series: 'regimed_learning{stream="api",host="young"}', values: 1x60 }
-    alert_rule_test:
-      - { eval_time: 25m, alertname: RegimedSustainedSurprise, exp_alerts: [] }
-      - eval_time: 38m
-        alertname: RegimedSustainedSurprise
-        exp_alerts:
-          - exp_labels: { severity: page, stream: api, host: odd }
-            exp_annotations:
-              summary: Most recent rows of a series of api fit none of its regimes.
-
   - name: a daemon is down after more than a restart
     interval: 1m
     input_series:

@@ -1,37 +1,7 @@
-# Only the alerts about keys have the severity `page`, and they are silent while a key is learning.
+# Warnings about the daemon itself. None of them pages: the rule that pages for keys is in alerts.yml.
 # Test a change with `promtool test rules rules.test.yml`.
 
 groups:
-  - name: regimed-keys
-    rules:
-      # After six hours the new regime is the new normal. Without `instance`, an alert follows its key in a rebalance.
-      - alert: RegimedNovelRegime
-        expr: |
-          max without (instance) (
-            regimed_in_novel_state == 1
-              unless regimed_learning == 1
-              unless time() - regimed_last_change_timestamp_seconds > 6 * 3600
-          )
-        for: 5m
-        labels:
-          severity: page
-        annotations:
-          summary: "A series of {{ $labels.stream }} has stayed in a regime that it was never in before."
-
-      # The median ignores spikes. A key that has fallen silent keeps its last surprise, so rows must be arriving.
-      - alert: RegimedSustainedSurprise
-        expr: |
-          max without (instance) (
-            quantile_over_time(0.5, regimed_surprise[10m]) > 3
-              unless max_over_time(regimed_learning[10m]) == 1
-              unless changes(regimed_sequence_log_likelihood[10m]) < 3
-          )
-        for: 5m
-        labels:
-          severity: page
-        annotations:
-          summary: "Most recent rows of a series of {{ $labels.stream }} fit none of its regimes."
-
   - name: regimed-daemon
     rules:
       - alert: RegimedDown

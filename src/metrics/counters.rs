@@ -9,7 +9,7 @@ use regimed_engine::Plan;
 
 /// The families that each stream has its counters in.
 pub struct CounterFamilies {
-    plain: [IntCounterVec; 6],
+    plain: [IntCounterVec; 8],
     dropped: IntCounterVec,
     classes: ClassFamilies,
 }
@@ -24,6 +24,8 @@ impl CounterFamilies {
         let plain = [
             ("regimed_observations_total", "Rows observed."),
             ("regimed_stream_changes_total", "Changes of regime announced, over all keys."),
+            ("regimed_alerts_total", "Alerts that have begun, over all keys."),
+            ("regimed_pages_total", "Alerts that have paged, over all keys."),
             ("regimed_refits_total", "Model updates: Baum-Welch refits and new hidden states."),
             ("regimed_evicted_keys_total", "Idle keys that made room for others."),
             ("regimed_ignored_values_total", "Values in columns that their key's first observation did not have."),
@@ -42,12 +44,14 @@ impl CounterFamilies {
 
     pub fn of_stream(&self, plan: &Plan) -> Counters {
         let stream = plan.stream.as_str();
-        let [observations, announcements, refits, evicted, ignored_values, checkpoints] =
+        let [observations, announcements, alerts, pages, refits, evicted, ignored_values, checkpoints] =
             self.plain.each_ref().map(|family| family.with_label_values(&[stream]));
         let of_reason = |reason| self.dropped.with_label_values(&[stream, reason]);
         Counters {
             observations,
             announcements,
+            alerts,
+            pages,
             refits,
             evicted,
             ignored_values,

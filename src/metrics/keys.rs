@@ -7,11 +7,13 @@ use hashbrown::HashSet;
 
 use super::text::write_header;
 use crate::runtime::{Stream, is_idle};
-use regimed_data::{Key, Time};
+use regimed_data::{Key, Severity, Time};
 use regimed_engine::Summary;
 
 /// Labels that regimed or Prometheus sets. A key's own get a prefix.
 const TAKEN_LABELS: [&str; 5] = ["stream", "job", "instance", "le", "quantile"];
+/// Those that are set too on `regimed_alert`, and by a rule on it.
+const ALERT_LABELS: [&str; 2] = ["severity", "alertname"];
 
 /// A metric's name, type, help and value.
 type Family = (&'static str, &'static str, &'static str, fn(&Summary) -> Option<f64>);
@@ -22,7 +24,7 @@ const FAMILIES: [Family; 9] = [
     ("regimed_in_novel_state", "gauge", "1 on the first visit to a regime that appeared after learning.", |key| {
         Some(key.in_novel_state.into())
     }),
-    ("regimed_learning", "gauge", "1 while the key is too young to page anybody.", |key| Some(key.learning.into())),
+    ("regimed_learning", "gauge", "1 while the key is too young to raise an alert.", |key| Some(key.learning.into())),
     ("regimed_log_likelihood", "gauge", "The mean log-likelihood of recent rows.", |key| Some(key.log_likelihood)),
     ("regimed_sequence_log_likelihood", "gauge", "The log-likelihood of all rows so far.", |key| {
         Some(key.sequence_log_likelihood)
@@ -36,58 +38,87 @@ const FAMILIES: [Family; 9] = [
 
 /// The keys of one stream, as they were at a scrape.
 pub struct ExportedKeys {
-    /// The label set of each exported key, braces included, and its summary.
+    /// The labels of each exported key, and its summary.
     keys: Vec<(String, Summary)>,
+    /// The labels of each key with an open alert, and its severity.
+    alerts: Vec<(String, Severity)>,
     pub held: usize,
     pub left_out: usize,
 }
 
 impl ExportedKeys {
-    /// The longest-held keys that are not idle, up to the limit.
+    /// Up to the limit, the keys with an open alert and then the longest-held that are not idle. The alerts themselves
+    /// have no limit, since one that is left out pages nobody.
     pub fn of(stream: &Stream) -> Self {
-        let (mut keys, mut held, mut left_out) = (Vec::new(), 0, 0);
+        let (name, limit) = (&stream.config.name, stream.config.limits.exported_keys);
+        let (mut alerting, mut calm, mut alerts) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut held, mut wanted) = (0, 0_usize);
         stream.each_engine(|engine| {
             held += engine.keys().len();
-            let room = stream.config.limits.exported_keys - keys.len();
-            let mut all = engine.keys();
-            let active =
-                all.by_ref().filter(|(_, series)| series.summary().observations > 0 && !is_idle(series, engine));
-            keys.extend(active.take(room).map(|(key, series)| (key.clone(), series.summary().clone())));
-            left_out += all.len();
+            for (key, series) in engine.keys() {
+                let summary = series.summary();
+                let list = match &summary.alert {
+                    Some(alert) => {
+                        alerts.push((key.clone(), alert.severity));
+                        &mut alerting
+                    }
+                    None if summary.observations == 0 || is_idle(series, engine) => continue,
+                    None => &mut calm,
+                };
+                wanted += 1;
+                if list.len() < limit {
+                    list.push((key.clone(), summary.clone()));
+                }
+            }
         });
-        let mut keys: Vec<_> =
-            keys.into_iter().map(|(key, summary)| (label_set(&stream.config.name, &key), summary)).collect();
-
-        // A key is in two engines if `partitioned` was a false promise, and a repeat would fail the scrape.
-        let mut seen = HashSet::with_capacity(keys.len());
-        let first: Vec<_> = keys.iter().map(|(labels, _)| seen.insert(labels.as_str())).collect();
-        drop(seen);
-        let mut first = first.into_iter();
-        keys.retain(|_| first.next() == Some(true));
-        Self { keys, held, left_out }
+        Self {
+            keys: labelled(name, alerting.into_iter().chain(calm).take(limit), &[]),
+            alerts: labelled(name, alerts.into_iter(), &ALERT_LABELS),
+            held,
+            left_out: wanted.saturating_sub(limit),
+        }
     }
+}
+
+/// Puts each key's labels in its place.
+fn labelled<T>(stream: &str, keys: impl Iterator<Item = (Key, T)>, also_taken: &[&str]) -> Vec<(String, T)> {
+    let mut keys: Vec<_> = keys.map(|(key, value)| (label_list(stream, &key, also_taken), value)).collect();
+
+    // A key is in two engines if `partitioned` was a false promise, and a repeat would fail the scrape.
+    let mut seen = HashSet::with_capacity(keys.len());
+    let first: Vec<_> = keys.iter().map(|(labels, _)| seen.insert(labels.as_str())).collect();
+    drop(seen);
+    let mut first = first.into_iter();
+    keys.retain(|_| first.next() == Some(true));
+    keys
 }
 
 pub fn write(streams: &[ExportedKeys], page: &mut String) {
     let keys = || streams.iter().flat_map(|stream| &stream.keys);
-    page.reserve(FAMILIES.len() * keys().map(|(labels, _)| labels.len() + 56).sum::<usize>());
+    page.reserve(FAMILIES.len() * keys().map(|(labels, _)| labels.len() + 58).sum::<usize>());
     for (name, kind, help, value) in FAMILIES {
         write_header(page, name, kind, help);
         for (labels, summary) in keys() {
             if let Some(value) = value(summary) {
                 let mut digits = zmij::Buffer::new();
                 let digits = digits.format(value);
-                page.extend([name, labels, " ", digits.strip_suffix(".0").unwrap_or(digits), "\n"]);
+                page.extend([name, "{", labels, "} ", digits.strip_suffix(".0").unwrap_or(digits), "\n"]);
             }
         }
     }
+    write_header(page, "regimed_alert", "gauge", "1 while the key has an open alert of this severity.");
+    for (labels, severity) in streams.iter().flat_map(|stream| &stream.alerts) {
+        page.extend(["regimed_alert{", labels, ",severity=\"", severity.label(), "\"} 1\n"]);
+    }
 }
 
-fn label_set(stream: &str, key: &Key) -> String {
-    let (mut text, mut names) = (format!("{{stream=\"{stream}\""), Vec::new());
+/// What stands between the braces of a key's metric.
+fn label_list(stream: &str, key: &Key, also_taken: &[&str]) -> String {
+    let (mut text, mut names) = (format!("stream=\"{stream}\""), Vec::new());
     for (name, value) in key.labels() {
         let mut name = name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
-        let is_free = |name: &String| !TAKEN_LABELS.contains(&name.as_str()) && !names.contains(name);
+        let is_free =
+            |name: &String| !TAKEN_LABELS.iter().chain(also_taken).any(|taken| taken == name) && !names.contains(name);
         while !is_free(&name) || name.starts_with("__") || !name.starts_with(|first: char| !first.is_ascii_digit()) {
             name.insert_str(0, "key_");
         }
@@ -105,5 +136,5 @@ fn label_set(stream: &str, key: &Key) -> String {
         }
         names.push(name);
     }
-    text + "}"
+    text
 }

@@ -12,6 +12,8 @@ use regimed_engine::Totals;
 pub struct Counters {
     pub observations: IntCounter,
     pub announcements: IntCounter,
+    pub alerts: IntCounter,
+    pub pages: IntCounter,
     pub refits: IntCounter,
     pub evicted: IntCounter,
     pub ignored_values: IntCounter,
@@ -28,6 +30,8 @@ impl Counters {
     pub fn catch_up(&self, counted: &mut Totals, totals: &Totals) {
         self.observations.inc_by(totals.observations - counted.observations);
         self.announcements.inc_by(totals.changes - counted.changes);
+        self.alerts.inc_by(totals.alerts - counted.alerts);
+        self.pages.inc_by(totals.pages - counted.pages);
         self.refits.inc_by(totals.model_updates - counted.model_updates);
         self.evicted.inc_by(totals.evicted - counted.evicted);
         self.ignored_values.inc_by(totals.ignored_values - counted.ignored_values);

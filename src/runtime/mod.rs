@@ -21,7 +21,7 @@ mod worker;
 pub use counters::{ClassCounters, Counters};
 pub use log::{Entry, Journal, Log, Read};
 pub use reader::{Encoding, EntryReader};
-pub use recent::RecentRecord;
+pub use recent::{Feed, RecentRecord};
 pub use sink::{Sink, SinkFactory};
 pub use store::Store;
 pub use stream::{LogProgress, Stream, is_idle};

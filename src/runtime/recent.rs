@@ -1,4 +1,4 @@
-//! A unit's latest change and class records, for the page and the API. They are checkpointed with its keys.
+//! A unit's latest change, class and alert records, for the page and the API. They are checkpointed with its keys.
 
 use std::collections::VecDeque;
 
@@ -8,20 +8,40 @@ use serde::{Deserialize, Serialize};
 use regimed_data::{Body, Key, Record, Time};
 use regimed_formats::RecordWriter;
 
-/// About a thousand records. The oldest make room.
+/// About a thousand records of each feed. The oldest make room.
 const KEPT_BYTES: usize = 400 << 10;
+
+/// The records that are listed together. Each feed has room of its own, so that a flood in one leaves the other whole.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Feed {
+    /// The change records, or the class records of a classifier.
+    Changes,
+    Alerts,
+}
+
+impl Feed {
+    /// The feed that keeps `record`, if any does.
+    pub fn of(record: &Record) -> Option<Self> {
+        match record.body {
+            Body::State { .. } => None,
+            Body::Change { .. } | Body::Class { .. } => Some(Self::Changes),
+            Body::Alert(_) => Some(Self::Alerts),
+        }
+    }
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct RecentRecords {
-    records: VecDeque<RecentRecord>,
-    /// The length of their records, once it has been counted.
-    #[serde(skip)]
-    bytes: Option<usize>,
+    #[serde(rename = "records")]
+    changes: RecordQueue,
+    #[serde(default)]
+    alerts: RecordQueue,
 }
 
 impl Section for RecentRecords {
     const TAG: &str = "recent";
-    const SCHEMAS: &[&str] = &[include_str!("../../schemas/recent.1.json")];
+    const SCHEMAS: &[&str] =
+        &[include_str!("../../schemas/recent.1.json"), include_str!("../../schemas/recent.2.json")];
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,12 +53,33 @@ pub struct RecentRecord {
 }
 
 impl RecentRecords {
-    /// Whether `record` is of a kind that is kept.
-    pub fn keeps(record: &Record) -> bool {
-        !matches!(record.body, Body::State { .. })
+    pub fn push(&mut self, feed: Feed, record: &Record) {
+        match feed {
+            Feed::Changes => self.changes.push(record),
+            Feed::Alerts => self.alerts.push(record),
+        }
     }
 
-    pub fn push(&mut self, record: &Record) {
+    /// In the order in which they were announced.
+    pub fn records(&self, feed: Feed) -> impl Iterator<Item = &RecentRecord> {
+        match feed {
+            Feed::Changes => self.changes.records.iter(),
+            Feed::Alerts => self.alerts.records.iter(),
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(transparent)]
+struct RecordQueue {
+    records: VecDeque<RecentRecord>,
+    /// The length of their records, once it has been counted.
+    #[serde(skip)]
+    bytes: Option<usize>,
+}
+
+impl RecordQueue {
+    fn push(&mut self, record: &Record) {
         let mut json = Vec::new();
         RecordWriter::default().write(record, &mut json);
         let (key, time) = (record.key.clone(), record.time);
@@ -50,11 +91,6 @@ impl RecentRecords {
         {
             *bytes -= oldest.record.len();
         }
-    }
-
-    /// In the order in which they were announced.
-    pub fn records(&self) -> impl Iterator<Item = &RecentRecord> {
-        self.records.iter()
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Stream {
     pub sinks: Vec<Box<dyn SinkFactory>>,
     /// The engine of each unit. Its worker locks it for a few rows at a time.
     pub engines: WeakList<RwLock<Engine>>,
-    /// The latest changes of each unit.
+    /// The latest changes and alerts of each unit.
     pub recent: WeakList<Mutex<RecentRecords>>,
     /// How far each log has been read.
     pub progress: WeakList<LogProgress>,

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 use super::error::{ApiError, blocking};
 use super::state::AppState;
 use super::view::{self, KeyDetail, KeyList, KeyView, StreamView};
-use crate::runtime::Stream;
+use crate::runtime::{Feed, Stream};
 use regimed_data::{Key, Time, duration};
 use regimed_engine::{Engine, Series};
 use regimed_formats::parse_time;
@@ -27,6 +27,7 @@ pub fn routes() -> Router<Arc<AppState>> {
         .route("/api/streams", get(streams))
         .route("/api/streams/{name}/keys", get(keys))
         .route("/api/streams/{name}/changes", get(changes))
+        .route("/api/streams/{name}/alerts", get(alerts))
         .route("/api/streams/{name}/key", get(key))
         .route("/api/streams/{name}/model", get(model))
 }
@@ -64,37 +65,50 @@ async fn keys(
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct ChangesQuery {
+struct RecordsQuery {
     since: Option<String>,
     key: Option<String>,
     limit: Option<usize>,
 }
 
+impl RecordsQuery {
+    /// The records of `feed` that it asks for, exactly as they are published.
+    async fn records(self, stream: Arc<Stream>, feed: Feed) -> Result<Vec<Box<RawValue>>, ApiError> {
+        let since = self.since.as_deref().map(parse_since).transpose()?;
+        let key = self.key.as_deref().map(parse_key).transpose()?;
+        blocking(move || {
+            let records = view::recent(&stream, feed, self.limit.unwrap_or(usize::MAX), |kept| {
+                kept.time >= since && key.as_ref().is_none_or(|key| *key == kept.key)
+            });
+            records.into_iter().map(|kept| RawValue::from_string(kept.record).expect("records are JSON")).collect()
+        })
+        .await
+    }
+}
+
 #[derive(Serialize)]
-struct Changes {
-    changes: Vec<Box<RawValue>>,
+#[serde(rename_all = "lowercase")]
+enum Records {
+    Changes(Vec<Box<RawValue>>),
+    Alerts(Vec<Box<RawValue>>),
 }
 
 async fn changes(
     State(state): State<Arc<AppState>>,
     Path(name): Path<String>,
-    parameters: Parameters<ChangesQuery>,
+    parameters: Parameters<RecordsQuery>,
 ) -> Result<impl IntoResponse, ApiError> {
     let (stream, Query(which)) = (find_stream(&state, &name)?, parameters?);
-    let since = which.since.as_deref().map(parse_since).transpose()?;
-    let key = which.key.as_deref().map(parse_key).transpose()?;
-    blocking(move || {
-        let records = view::changes(&stream, which.limit.unwrap_or(usize::MAX), |kept| {
-            kept.time >= since && key.as_ref().is_none_or(|key| *key == kept.key)
-        });
-        Json(Changes {
-            changes: records
-                .into_iter()
-                .map(|kept| RawValue::from_string(kept.record).expect("records are JSON"))
-                .collect(),
-        })
-    })
-    .await
+    Ok(Json(Records::Changes(which.records(stream, Feed::Changes).await?)))
+}
+
+async fn alerts(
+    State(state): State<Arc<AppState>>,
+    Path(name): Path<String>,
+    parameters: Parameters<RecordsQuery>,
+) -> Result<impl IntoResponse, ApiError> {
+    let (stream, Query(which)) = (find_stream(&state, &name)?, parameters?);
+    Ok(Json(Records::Alerts(which.records(stream, Feed::Alerts).await?)))
 }
 
 #[derive(Deserialize)]

@@ -119,6 +119,7 @@ fn a_wrong_request_is_told_why() {
         ("/s/keys", ("limit", "-1"), 400, "limit"),
         ("/s/keys", ("serach", "a"), 400, "`search`"),
         ("/s/changes", ("since", "yesterday"), 400, "RFC 3339"),
+        ("/s/alerts", ("since", "yesterday"), 400, "RFC 3339"),
         ("/s/key", ("key", "h0"), 400, "JSON object"),
         ("/s/key", ("key", r#"{"host":"h9"}"#), 404, "no key"),
         ("/s/model", ("key", "{}"), 404, "no key"),

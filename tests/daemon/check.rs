@@ -57,6 +57,8 @@ fn mistakes_are_named_with_their_line() {
         (format!("{stream}limits = {{ keys = 0 }}"), "must be above 0"),
         (format!("{stream}columns = ['x', 'x']"), "`columns` names `x` twice"),
         (format!("{stream}columns = ['x']\ndetector = {{ counters = ['y'] }}"), "`counters` names `y`"),
+        (format!("{stream}columns = ['x']\ndetector = {{ page_on.y.above = 1 }}"), "`page_on` names `y`"),
+        (format!("{stream}detector = {{ timezone = 'Berlin' }}"), "`timezone` is \"Berlin\""),
         (stream.replace("'http'", "'http', format = 'influx'") + "time = 'at'", "`time` does not apply"),
         (format!("{stream}{stream}"), "two streams are named s"),
         (format!("listen = '0.0.0.0:9753'\n{stream}"), "`token` must be set"),

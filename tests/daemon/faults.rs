@@ -8,12 +8,16 @@ use rand::{RngExt, SeedableRng};
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use rustix::process::Signal;
 
-use crate::harness::{Broker, Client, Daemon, Rows, Tap, eventually, eventually_equals};
+use crate::harness::{Broker, Client, Daemon, Rows, Tap, detect, eventually, eventually_equals};
 use crate::{kafka, local, merge};
 
 const ROWS: Rows = Rows { hosts: 6 };
 const PARTITIONS: usize = 4;
 const STEPS_A_FEED: usize = 20;
+/// It is over before the first shift in the rows, which then raises an alert.
+const LEARN_FOR: &str = "15m";
+/// Enough for that alert to page.
+const LEAST_STEPS: usize = 200;
 
 #[derive(Clone, Copy, Debug)]
 enum Fault {
@@ -92,7 +96,13 @@ impl Trial {
             self.strike(kinds[number % kinds.len()], number);
         }
         self.feed();
-        let expected = &ROWS.records("s", 0..self.steps) | &ROWS.records("m", 0..self.steps);
+        while self.steps < LEAST_STEPS {
+            self.feed();
+        }
+        let flags = |stream| format!("--key host --stream {stream} --learn-for {LEARN_FOR}");
+        let [split, merged] = ["s", "m"].map(|stream| detect(&flags(stream), &ROWS.text(0..self.steps)));
+        let expected = &split | &merged;
+        assert!(expected.iter().any(|record| record.contains(r#""type":"alert""#)), "the rows raise no alert");
         self.out.await_exactly(&expected);
         println!(
             "{count} faults: {} records as expected, and {} repeats",
@@ -173,7 +183,7 @@ impl Trial {
 
 /// Each `idle_days` is a new generation of settings that gives the same records.
 fn config(kafka_table: &str, idle_days: usize) -> String {
-    let limits = format!("limits = {{ idle = '{}h' }}", 24 * idle_days);
+    let settings = format!("detector = {{ learn_for = '{LEARN_FOR}' }}\nlimits = {{ idle = '{}h' }}", 24 * idle_days);
     let merged = merge::STREAM.replace("'s'", "'m'").replace("'in'", "'scattered'");
-    [kafka_table, kafka::STREAM, &limits, &merged, &limits].concat()
+    [kafka_table, kafka::STREAM, &settings, &merged, &settings].concat()
 }

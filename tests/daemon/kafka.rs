@@ -16,7 +16,7 @@ pub const STREAM: &str = "
 name = 's'
 source = { kind = 'kafka', topic = 'in', format = 'json', partitioned = true }
 key = ['host']
-publish = { states = 'out', changes = 'out' }
+publish = { states = 'out', changes = 'out', alerts = 'out' }
 ";
 const ONE: Rows = Rows { hosts: 1 };
 
@@ -295,14 +295,15 @@ fn a_damaged_or_unknown_checkpoint_is_reported_and_left_alone() {
 }
 
 #[test]
-fn the_demo_shows_a_change() {
+fn the_demo_shows_a_change_and_a_page() {
     use std::io::{BufRead, BufReader};
     let scratch = Scratch::new();
     let mut demo =
         scratch.command("demo --for 3m --listen 127.0.0.1:0").stdout(std::process::Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(demo.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let change = lines.find(|line| line.contains("checkout") && line.contains("regime 0 -> "));
+    let [change, page] = ["regime 0 -> ", "alert: page"]
+        .map(|event| lines.find(|line| line.contains("checkout") && line.contains(event)));
     rustix::process::kill_process(rustix::process::Pid::from_child(&demo), Signal::INT).unwrap();
     assert!(demo.wait().unwrap().success());
-    assert!(change.unwrap().contains("latency_ms"));
+    assert!(change.unwrap().contains("latency_ms") && page.unwrap().contains("latency_ms"));
 }

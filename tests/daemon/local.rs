@@ -14,7 +14,7 @@ name = 's'
 source = { kind = 'http' }
 key = ['host']
 ";
-const PUBLISH: &str = "publish = { states = 'out', changes = 'out' }\n";
+const PUBLISH: &str = "publish = { states = 'out', changes = 'out', alerts = 'out' }\n";
 
 #[test]
 fn no_acknowledged_row_is_lost_over_a_hundred_kills() {

@@ -6,6 +6,7 @@ mod made_up;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod alerts;
 mod api;
 mod check;
 mod faults;

@@ -7,7 +7,7 @@ pub const STREAM: &str = "
 name = 's'
 source = { kind = 'kafka', topic = 'in', format = 'json' }
 key = ['host']
-publish = { states = 'out', changes = 'out' }
+publish = { states = 'out', changes = 'out', alerts = 'out' }
 ";
 
 #[test]

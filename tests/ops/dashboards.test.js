@@ -77,8 +77,10 @@ test("the dashboards follow the rules of Grafana's linter", () => {
 
 test("a Prometheus that scrapes the demo answers every query with data", async (t) => {
   const daemon = await demo(t);
-  const config = read("config/prometheus/prometheus.yml").replace("127.0.0.1:9753", daemon.address).replace("15s", "1s");
-  const files = { "prometheus.yml": config, "rules.yml": read("config/prometheus/rules.yml") };
+  const example = read("config/prometheus/prometheus.yml").replace("127.0.0.1:9753", daemon.address);
+  const config = `${example.replace("15s", "1s")}global: { evaluation_interval: 1s }\n`;
+  const rules = Object.fromEntries(["alerts.yml", "rules.yml"].map((name) => [name, read(`config/prometheus/${name}`)]));
+  const files = { "prometheus.yml": config, ...rules };
   const args = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0"];
   const prometheus = await serve(t, "prometheus", args, /msg="Listening on" address=(\S+)\n/, files);
 
@@ -91,8 +93,9 @@ test("a Prometheus that scrapes the demo answers every query with data", async (
   };
   const variables = dashboards.flatMap(({ templating }) => templating.list.filter(({ type }) => type === "query"));
   const selectors = variables.map(({ query }) => query.replace(/^label_values\((.*), (\w+)\)$/, "count by ($2) ($1)"));
-  const alerted = read("config/prometheus/rules.yml").match(/(regimed|process)_\w+/g);
-  for (const query of new Set([...selectors, ...dashboards.flatMap(queries), ...alerted])) {
+  const alerted = Object.values(rules).join("").match(/(regimed|process)_\w+/g);
+  const paged = 'ALERTS{alertname="RegimedAlert", alertstate="firing", severity="page", service="checkout"}';
+  for (const query of new Set([...selectors, ...dashboards.flatMap(queries), ...alerted, paged])) {
     await eventually(async () => {
       const { data, error } = await ask(query);
       assert.ok(data?.result.length, `${error ?? "no data"}: ${query}`);

@@ -45,7 +45,7 @@ async function send({ url }, hosts, { shifts = () => true, column = "latency_ms"
   assert.equal((await fetch(`${url}/streams/api/observations`, { method: "POST", body })).status, 200);
 }
 
-const keys = (page) => page.locator(".keys tbody th");
+const keys = (page) => page.locator(".keys tbody th a");
 const lists = (page, hosts) =>
   eventually(async () => {
     const texts = (await keys(page).allTextContents()).map((text) => text.trim());
@@ -83,11 +83,27 @@ test("the keyboard leads from the search to a key, its plot, its regimes and its
   assert.equal(JSON.parse(readFileSync(await download.path())).emission.means.length, 2);
 });
 
+test("a key with an open alert comes first, and says what is wrong", async (t) => {
+  const server = await daemon(t, STREAM);
+  await send(server, ["calm", "wild"], { shifts: (host) => host === "wild" });
+  const page = await open(t, server.url);
+  await lists(page, ["wild", "calm"]);
+  await page.locator(".stream", { hasText: "1 alerting" }).waitFor();
+  const alert = /latency_ms is 4\d.*, usually about 12.*began .* ago/;
+  await page.locator(".keys tbody tr", { hasText: alert }).getByText("page", { exact: true }).waitFor();
+  const feed = page.locator(".feed", { has: page.getByRole("heading", { name: "Alerts" }) });
+  assert.deepEqual(await feed.locator(".badge").allTextContents(), ["page", "warning"]);
+
+  await keys(page).first().click();
+  await page.locator(".subject", { hasText: alert }).waitFor();
+  assert.deepEqual(await feed.locator(".badge").allTextContents(), ["page", "warning"]);
+});
+
 test("the focus stays with a key that moves down the list", async (t) => {
   const server = await daemon(t, STREAM);
   await send(server, ["calm"], { shifts: () => false });
   const page = await open(t, server.url);
-  await keys(page).locator("a").focus();
+  await keys(page).focus();
   await send(server, ["wild"]);
   await lists(page, ["wild", "calm"]);
   assert.match(await page.locator(":focus").textContent(), /calm/);
@@ -109,7 +125,7 @@ test("a key and a column made of markup stay text", async (t) => {
   await lists(page, [MARKUP]);
   await isInert();
 
-  await keys(page).locator("a").click();
+  await keys(page).click();
   await page.locator(".plot svg:visible", { hasText: MARKUP }).waitFor();
   assert.equal((await page.locator("h1").textContent()).trim(), `host=${MARKUP}`);
   await isInert();

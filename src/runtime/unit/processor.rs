@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::state::SharedState;
-use crate::runtime::recent::RecentRecords;
+use crate::runtime::recent::Feed;
 use crate::runtime::sink::{FanOut, Sink};
 use crate::runtime::stream::Stream;
 use crate::runtime::worker::Control;
@@ -77,8 +77,8 @@ impl<'a> RowProcessor<'a> {
         let mut engine = state.engine.write().unwrap();
         engine.expect(self.gathered.iter().map(|row| row.key));
         let mut emit = |record: &Record| {
-            if RecentRecords::keeps(record) {
-                state.recent.lock().unwrap().push(record);
+            if let Some(feed) = Feed::of(record) {
+                state.recent.lock().unwrap().push(feed, record);
             }
             if !self.is_replay {
                 if let Body::Class { verdict, .. } = record.body {

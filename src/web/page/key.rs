@@ -1,18 +1,19 @@
-//! One key: its recent rows, its regimes and its changes.
+//! One key: its recent rows, its regimes, its alerts and its changes.
 
 use indicatif::HumanCount;
 use maud::{Markup, html};
 
-use super::parts::{ago, classifies, labels, present_state, query, regime, status};
+use super::parts::{ago, classifies, labels, open_alert, present_state, query, regime, status};
 use super::recent::{self, RecordFields};
 use crate::plot::{self, Timeline};
-use crate::runtime::{RecentRecord, Stream};
+use crate::runtime::{Feed, RecentRecord, Stream};
 use crate::web::api::no_such_key;
 use crate::web::error::ApiError;
 use crate::web::view::{self, KeyDetail, KeyView};
 use regimed_data::{Key, Time, counted, rounded};
 use regimed_engine::Settings;
 
+const ALERTS_SHOWN: usize = 10;
 const CHANGES_SHOWN: usize = 50;
 /// More rows than any series has: a given model never leaves such a state.
 const ENDLESS_STAY: f64 = 1e12;
@@ -22,7 +23,8 @@ const PLOT_WIDTHS: [(&str, f64); 3] = [("large", 1200.0), ("medium", 760.0), ("s
 pub fn view(stream: &Stream, key: &Key) -> Result<Markup, ApiError> {
     let detail = stream.with_series(key, KeyDetail::of).ok_or_else(|| no_such_key(stream, key))?;
     let (name, latest) = (&stream.config.name, &detail.latest);
-    let mut records = view::changes(stream, CHANGES_SHOWN, |kept| kept.key == *key);
+    let alerts = view::recent(stream, Feed::Alerts, ALERTS_SHOWN, |kept| kept.key == *key);
+    let mut records = view::recent(stream, Feed::Changes, CHANGES_SHOWN, |kept| kept.key == *key);
     // The key may have had an earlier life, with other regimes under the same numbers.
     records.retain(|kept| RecordFields::of(kept).born == latest.born.map(Time::timestamp));
     let api = |part: &str| format!("api/streams/{name}/{part}{}", query(&[("key", key.as_json())]));
@@ -31,7 +33,7 @@ pub fn view(stream: &Stream, key: &Key) -> Result<Markup, ApiError> {
             a.back href=(query(&[("stream", name)])) { "← " (name) }
             div.line {
                 h1 { (labels(key)) }
-                (status(latest.status))
+                (status(latest))
                 span.actions {
                     a.button href=(api("key")) { "JSON" }
                     @if !detail.regimes.is_empty() {
@@ -39,12 +41,16 @@ pub fn view(stream: &Stream, key: &Key) -> Result<Markup, ApiError> {
                     }
                 }
             }
+            (open_alert(latest))
         }
         (overview(stream, latest))
         @if detail.rows.len() > 1 { (recent_rows(&detail, &records, &stream.config.plan.settings)) }
         div.columns.alone[detail.regimes.is_empty()] {
             @if !detail.regimes.is_empty() { (regimes(&detail)) }
-            (recent::card(stream, &records, false))
+            div.feeds {
+                (recent::card(stream, Feed::Alerts, &alerts, false))
+                (recent::card(stream, Feed::Changes, &records, false))
+            }
         }
     })
 }

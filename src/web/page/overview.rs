@@ -1,18 +1,19 @@
-//! The streams' health, and one stream's keys and changes.
+//! The streams' health, and one stream's keys, alerts and changes.
 
 use indicatif::HumanCount;
 use maud::{Markup, html};
 
-use super::parts::{PageQuery, ago, classifies, key_address, labels, present_state, query, status};
+use super::parts::{PageQuery, ago, classifies, key_address, labels, open_alert, present_state, query, status};
 use super::recent;
 use super::sparkline::sparkline;
 use super::welcome::{self, RequestOrigin};
-use crate::runtime::Stream;
+use crate::runtime::{Feed, Stream};
 use crate::web::view::{self, KeyDetail, KeyList, StreamView};
 use regimed_data::{DropReason, counted};
 
 const KEYS_A_PAGE: usize = 25;
-const CHANGES_SHOWN: usize = 15;
+/// Each feed, and how many of its records are shown.
+const FEEDS: [(Feed, usize); 2] = [(Feed::Alerts, 6), (Feed::Changes, 15)];
 
 pub fn view(streams: &[StreamView], shown: &Stream, asked: &PageQuery, origin: &RequestOrigin) -> Markup {
     let is_shown = |stream: &StreamView| stream.name == shown.config.name;
@@ -24,7 +25,11 @@ pub fn view(streams: &[StreamView], shown: &Stream, asked: &PageQuery, origin: &
         } @else {
             div.columns {
                 (keys(shown, asked))
-                (recent::card(shown, &view::changes(shown, CHANGES_SHOWN, |_| true), true))
+                div.feeds {
+                    @for (feed, limit) in FEEDS {
+                        (recent::card(shown, feed, &view::recent(shown, feed, limit, |_| true), true))
+                    }
+                }
             }
         }
     }
@@ -38,7 +43,8 @@ fn health(stream: &StreamView, is_shown: bool) -> Markup {
                 strong { (stream.name) }
                 span.faint { (stream.source) }
                 @if !stream.problems.is_empty() { span.badge.bad { "not ready" } }
-                @else if stream.unusual_keys > 0 { span.badge.warn { (HumanCount(stream.unusual_keys)) " unusual" } }
+                @else if stream.alerting_keys > 0 { span.badge.warn { (HumanCount(stream.alerting_keys)) " alerting" } }
+                @else if stream.unusual_keys > 0 { span.badge.info { (HumanCount(stream.unusual_keys)) " unusual" } }
                 @else if stream.keys == 0 { span.badge { "waiting" } }
                 @else { span.badge.good { "ready" } }
             }
@@ -96,7 +102,7 @@ fn row(stream: &Stream, key: &KeyDetail) -> Markup {
     let latest = &key.latest;
     html! {
         tr {
-            th scope="row" { a href=(key_address(stream, &latest.key)) { (labels(&latest.key)) } }
+            th scope="row" { a href=(key_address(stream, &latest.key)) { (labels(&latest.key)) } (open_alert(latest)) }
             @if classifies(stream) {
                 td { (present_state(stream, latest)) }
                 td.number.wide { (HumanCount(latest.changes)) }
@@ -104,7 +110,7 @@ fn row(stream: &Stream, key: &KeyDetail) -> Markup {
             } @else {
                 td.roomy { (sparkline(key)) }
                 td { (present_state(stream, latest)) }
-                td { (status(latest.status)) }
+                td { (status(latest)) }
                 td.number.wide { (format!("{:.1}", latest.surprise)) }
                 td.number.wide { (ago(latest.last_change)) }
             }

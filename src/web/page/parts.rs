@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::plot;
 use crate::runtime::Stream;
-use crate::web::view::{KeyView, Status};
-use regimed_data::{Key, Time, spanned};
+use crate::web::view::{AlertView, KeyView, Status};
+use regimed_data::{Key, Severity, Time, spanned};
 
 /// What the address asks to see.
 #[derive(Deserialize)]
@@ -62,15 +62,33 @@ pub fn present_state(stream: &Stream, latest: &KeyView) -> Markup {
     }
 }
 
-pub fn status(status: Status) -> Markup {
-    let (tone, text, meaning) = match status {
-        Status::Novel => ("bad", "new regime", "On its first visit to a regime that it had not been in before"),
-        Status::Surprising => ("warn", "surprising", "Its last row was very unlikely"),
-        Status::Learning => ("info", "learning", "Too young to page anybody"),
+pub fn status(latest: &KeyView) -> Markup {
+    let (tone, text, meaning) = match latest.status {
+        Status::Alerting => return html! { @if let Some(alert) = &latest.alert { (severity(alert.severity)) } },
+        Status::Novel => ("info", "new regime", "On its first visit to a regime that it had not been in before"),
+        Status::Surprising => ("info", "surprising", "Its last row was very unlikely"),
+        Status::Learning => ("info", "learning", "Too young to raise an alert"),
         Status::Steady => ("good", "steady", "In a regime that it knows"),
         Status::Idle => ("", "idle", "It has sent nothing for a long time"),
     };
     html! { span.badge.(tone) title=(meaning) { (text) } }
+}
+
+pub fn severity(severity: Severity) -> Markup {
+    let (tone, meaning) = match severity {
+        Severity::Warning => ("warn", "Not as expected, but not worth waking anyone for"),
+        Severity::Page => ("bad", "Not as expected, and worth waking someone for"),
+    };
+    html! { span.badge.(tone) title=(meaning) { (severity.label()) } }
+}
+
+/// What is wrong with a key, and since when.
+pub fn open_alert(latest: &KeyView) -> Markup {
+    html! {
+        @if let Some(AlertView { summary, since, .. }) = &latest.alert {
+            p.open-alert { (summary) span.faint { " · began " (ago(*since)) } }
+        }
+    }
 }
 
 pub fn ago(time: Option<Time>) -> Markup {

@@ -1,4 +1,4 @@
-//! Changes and classes, in words.
+//! Alerts, changes and classes, in words.
 
 use std::collections::BTreeMap;
 
@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::parts::{ago, classifies, key_address, labels, regime};
-use crate::runtime::{RecentRecord, Stream};
-use regimed_data::{Change, ColumnChange};
+use super::parts::{ago, classifies, key_address, labels, regime, severity};
+use crate::runtime::{Feed, RecentRecord, Stream};
+use regimed_data::{Change, ColumnChange, Severity};
 
-/// The parts of a change or class record that the page uses.
+/// The parts of a change, class or alert record that the page uses.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct RecordFields {
@@ -24,6 +24,8 @@ pub struct RecordFields {
     columns: BTreeMap<String, Moved>,
     label: Option<String>,
     probability: Option<f64>,
+    status: String,
+    severity: String,
 }
 
 #[derive(Deserialize)]
@@ -49,11 +51,15 @@ impl RecordFields {
     }
 }
 
-/// A card with `records`, newest first. On a key's own page they need not name it.
-pub fn card(stream: &Stream, records: &[RecentRecord], names_keys: bool) -> Markup {
-    let (heading, silence) = match classifies(stream) {
-        true => ("Labels", "No sequence has been labelled lately."),
-        false => ("Changes", "No change lately. One is announced when a series leaves its regime and stays away."),
+/// A card with these `records` of `feed`, newest first. On a key's own page they need not name it.
+pub fn card(stream: &Stream, feed: Feed, records: &[RecentRecord], names_keys: bool) -> Markup {
+    let (heading, silence, outcome): (_, _, fn(&Stream, &RecordFields) -> Markup) = match (feed, classifies(stream)) {
+        (Feed::Alerts, true) => return html! {},
+        (Feed::Alerts, false) => ("Alerts", "No alert lately. One is raised when a series is not as expected.", alert),
+        (Feed::Changes, true) => ("Labels", "No sequence has been labelled lately.", class),
+        (Feed::Changes, false) => {
+            ("Changes", "No change lately. One is announced when a series leaves its regime and stays away.", change)
+        }
     };
     html! {
         section.card.feed {
@@ -62,7 +68,7 @@ pub fn card(stream: &Stream, records: &[RecentRecord], names_keys: bool) -> Mark
             ol {
                 @for kept in records.iter().rev() {
                     @let fields = RecordFields::of(kept);
-                    @let outcome = if classifies(stream) { class(stream, &fields) } else { change(stream, &fields) };
+                    @let outcome = outcome(stream, &fields);
                     li {
                         div.line {
                             @if names_keys { a href=(key_address(stream, &kept.key)) { (labels(&kept.key)) } }
@@ -77,12 +83,20 @@ pub fn card(stream: &Stream, records: &[RecentRecord], names_keys: bool) -> Mark
     }
 }
 
+fn alert(_: &Stream, fields: &RecordFields) -> Markup {
+    html! {
+        @if fields.status == "resolved" { span.badge.good { "resolved" } }
+        @else if fields.severity == Severity::Page.label() { (severity(Severity::Page)) }
+        @else { (severity(Severity::Warning)) }
+    }
+}
+
 fn change(stream: &Stream, fields: &RecordFields) -> Markup {
     let chip = |state| regime(state, stream.config.plan.settings.state_name(state));
     html! {
         span.move { (chip(fields.from)) span.faint { " → " } (chip(fields.to)) }
         @if fields.novel && fields.learning { span.badge.info title="A new regime, found while learning" { "learnt" } }
-        @else if fields.novel { span.badge.bad { "new" } }
+        @else if fields.novel { span.badge.info title="A regime that it had not been in before" { "new" } }
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::{as_object, as_text};
 use crate::runtime::{Stream, is_idle};
-use regimed_data::{Key, Time};
+use regimed_data::{Alert, Key, Severity, Time};
 use regimed_engine::{Engine, Series};
 
 /// One row in 100,000 is this surprising by chance, so even a large stream has few such keys without a cause.
@@ -16,6 +16,7 @@ const SURPRISING: f64 = 5.0;
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
+    Alerting,
     Idle,
     Novel,
     Surprising,
@@ -26,6 +27,7 @@ pub enum Status {
 impl Status {
     pub fn of(series: &Series, engine: &Engine) -> Self {
         match series.summary() {
+            latest if latest.alert.is_some() => Self::Alerting,
             _ if is_idle(series, engine) => Self::Idle,
             latest if latest.in_novel_state => Self::Novel,
             latest if latest.surprise >= SURPRISING => Self::Surprising,
@@ -35,8 +37,28 @@ impl Status {
     }
 
     pub fn is_unusual(self) -> bool {
-        matches!(self, Self::Novel | Self::Surprising)
+        matches!(self, Self::Alerting | Self::Novel | Self::Surprising)
     }
+}
+
+/// An open alert, as its latest record has it.
+#[derive(Serialize)]
+pub struct AlertView {
+    #[serde(serialize_with = "as_label")]
+    pub severity: Severity,
+    pub summary: String,
+    #[serde(serialize_with = "as_text")]
+    pub since: Option<Time>,
+}
+
+impl AlertView {
+    fn of(alert: &Alert) -> Self {
+        Self { severity: alert.severity, summary: alert.summary.clone(), since: alert.since }
+    }
+}
+
+fn as_label<S: Serializer>(severity: &Severity, serializer: S) -> Result<S::Ok, S::Error> {
+    severity.label().serialize(serializer)
 }
 
 /// The summary of one key.
@@ -45,6 +67,7 @@ pub struct KeyView {
     #[serde(serialize_with = "as_object")]
     pub key: Key,
     pub status: Status,
+    pub alert: Option<AlertView>,
     pub state: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
@@ -69,6 +92,7 @@ impl KeyView {
         Self {
             key: key.clone(),
             status: Status::of(series, engine),
+            alert: latest.alert.as_deref().map(AlertView::of),
             state: latest.state,
             name: engine.plan().settings.state_name(latest.state).map(str::to_owned),
             probability: latest.probability,
@@ -127,6 +151,7 @@ impl<T> KeyList<T> {
 /// Compared field by field. Ordinary surprise is noise and is left out, so that the order holds still.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Urgency {
+    alert: Option<Severity>,
     is_active: bool,
     is_novel: bool,
     surprise: u32,
@@ -137,6 +162,7 @@ impl Urgency {
     fn of(series: &Series, engine: &Engine) -> Self {
         let latest = series.summary();
         Self {
+            alert: latest.alert.as_ref().map(|alert| alert.severity),
             is_active: !is_idle(series, engine),
             is_novel: latest.in_novel_state,
             surprise: if latest.surprise >= SURPRISING { latest.surprise as u32 } else { 0 },

@@ -1,16 +1,16 @@
 //! What the API sends and the page shows, copied out of the running streams.
 
-mod changes;
 mod detail;
 mod keys;
+mod recent;
 mod streams;
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-pub use changes::changes;
 pub use detail::KeyDetail;
-pub use keys::{KeyList, KeyView, Status};
+pub use keys::{AlertView, KeyList, KeyView, Status};
+pub use recent::recent;
 pub use streams::StreamView;
 
 use regimed_data::{Key, KeyBuilder, Time};

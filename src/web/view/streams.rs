@@ -16,6 +16,7 @@ pub struct StreamView {
     #[serde(rename = "troubles")]
     pub problems: Vec<String>,
     pub keys: u64,
+    pub alerting_keys: u64,
     pub unusual_keys: u64,
     pub observations: u64,
     pub dropped: BTreeMap<&'static str, u64>,
@@ -31,11 +32,13 @@ impl StreamView {
     }
 
     fn of(stream: &Stream, problems: &[String]) -> Self {
-        let (mut keys, mut unusual_keys, mut last_observation) = (0, 0, None);
+        let (mut keys, mut alerting_keys, mut unusual_keys, mut last_observation) = (0, 0, 0, None);
         stream.each_engine(|engine| {
             for (_, series) in engine.keys() {
+                let status = Status::of(series, engine);
                 keys += 1;
-                unusual_keys += u64::from(Status::of(series, engine).is_unusual());
+                alerting_keys += u64::from(status == Status::Alerting);
+                unusual_keys += u64::from(status.is_unusual());
                 last_observation = last_observation.max(series.summary().time);
             }
         });
@@ -48,6 +51,7 @@ impl StreamView {
             },
             problems: problems.iter().filter(|problem| concerns(problem, stream)).cloned().collect(),
             keys,
+            alerting_keys,
             unusual_keys,
             observations: stream.counters.observations.get(),
             dropped: stream.counters.drops().collect(),

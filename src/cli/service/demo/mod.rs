@@ -31,16 +31,18 @@ const STEP: SignedDuration = SignedDuration::from_millis(100);
 /// The rows of history that the services start with, so that there is something to show at once.
 const HISTORY: i32 = 270;
 /// Each topic with its number of partitions.
-const TOPICS: [(&str, i32); 7] = [
+const TOPICS: [(&str, i32); 8] = [
     ("metrics", 2),
     ("demo.services.changelog", 2),
     ("states", 2),
     (CHANGES, 1),
+    (ALERTS, 1),
     ("motion", 1),
     ("demo.wand.changelog", 1),
     (CLASSES, 1),
 ];
 const CHANGES: &str = "changes";
+const ALERTS: &str = "alerts";
 const CLASSES: &str = "classes";
 
 #[derive(clap::Args)]
@@ -71,18 +73,19 @@ pub fn run(args: Args) -> Result<()> {
     let mut client = ClientConfig::new();
     let producer: BaseProducer = client.set("bootstrap.servers", &brokers).create()?;
     let consumer: BaseConsumer = client.set("group.id", "viewer").set("enable.auto.commit", "false").create()?;
-    let mut changes = TopicPartitionList::new();
-    changes.add_partition_offset(CHANGES, 0, Offset::Beginning)?;
-    changes.add_partition_offset(CLASSES, 0, Offset::Beginning)?;
-    consumer.assign(&changes)?;
+    let mut printed = TopicPartitionList::new();
+    for topic in [CHANGES, ALERTS, CLASSES] {
+        printed.add_partition_offset(topic, 0, Offset::Beginning)?;
+    }
+    consumer.assign(&printed)?;
 
     let (mut out, address) = (io::stdout(), daemon.address());
     writeln!(out, "Page     http://{address}/")?;
     writeln!(out, "Metrics  http://{address}/metrics")?;
-    writeln!(out, "Broker   {brokers} (topics metrics, states, changes, motion and classes)")?;
+    writeln!(out, "Broker   {brokers} (topics metrics, states, changes, alerts, motion and classes)")?;
     writeln!(
         out,
-        "\nFour simulated services report ten times a second. Their changes of regime follow,\n\
+        "\nFour simulated services report ten times a second. Their alerts and changes of regime follow,\n\
          with the gestures that are recognised in the feed of a simulated wand.\n"
     )?;
 
@@ -125,8 +128,8 @@ fn configuration(listen: SocketAddr, brokers: &str, gestures: &Model) -> Result<
         name = "services"
         source = {{ kind = "kafka", topic = "metrics", format = "json", partitioned = true }}
         key = ["service"]
-        publish = {{ states = "states", changes = "{CHANGES}" }}
-        detector = {{ learn_for = "20s" }}
+        publish = {{ states = "states", changes = "{CHANGES}", alerts = "{ALERTS}" }}
+        detector = {{ learn_for = "20s", page_after = "3s" }}
 
         [[stream]]
         name = "wand"
@@ -138,14 +141,18 @@ fn configuration(listen: SocketAddr, brokers: &str, gestures: &Model) -> Result<
     Config::parse(&text, Path::new("")).context("the demo listens on loopback only")
 }
 
-fn describe(change: &Value) -> String {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    if change["type"] == "class" {
-        let (time, label) = (text(&change["ts"]), change["label"].as_str().unwrap_or("none that it was taught"));
-        return format!("{}  {:<9} {:<20} {label}", time.get(11..19).unwrap_or_default(), "wand", "gesture");
-    }
-    let novel = if change["novel"] == true { " (new)" } else { "" };
-    let regimes = format!("regime {} -> {}{novel}", change["from"], change["to"]);
-    let (service, summary) = (text(&change["key"]["service"]), text(&change["summary"]));
-    format!("{}  {service:<9} {regimes:<20} {summary}", text(&change["ts"]).get(11..19).unwrap_or_default())
+/// A line for a change, alert or class record.
+fn describe(record: &Value) -> String {
+    let text = |field: &str| record[field].as_str().unwrap_or_default();
+    let (event, detail) = match text("type") {
+        "class" => ("gesture".into(), record["label"].as_str().unwrap_or("none that it was taught")),
+        "alert" if text("status") == "resolved" => ("alert: resolved".into(), text("summary")),
+        "alert" => (format!("alert: {}", text("severity")), text("summary")),
+        _ => {
+            let novel = if record["novel"] == true { " (new)" } else { "" };
+            (format!("regime {} -> {}{novel}", record["from"], record["to"]), text("summary"))
+        }
+    };
+    let source = record["key"]["service"].as_str().unwrap_or(text("stream"));
+    format!("{}  {source:<9} {event:<20} {detail}", text("ts").get(11..19).unwrap_or_default())
 }
