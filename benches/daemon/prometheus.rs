@@ -10,7 +10,8 @@ use crate::cpu_seconds;
 use crate::feed::level;
 use crate::harness::{Daemon, eventually, serve};
 
-const STEP_SECONDS: usize = 60;
+/// No backfill is coarser than this, so every step is asked for.
+const STEP_SECONDS: usize = 300;
 
 pub fn backfill() {
     for (keys, steps) in [(1, 500_000), (1000, 3000), (100_000, 50)] {
@@ -19,7 +20,8 @@ pub fn backfill() {
         );
         let daemon = Daemon::start(&format!(
             "[[stream]]\nname = 's'\nkey = ['host']\n[stream.source]\nkind = 'prometheus'\nurl = 'http://{address}'\n\
-             query = 'latency'\nstep = '{STEP_SECONDS}s'\nbackfill = '{steps}m'"
+             query = 'latency'\nstep = '{STEP_SECONDS}s'\nbackfill = '{}s'",
+            steps * STEP_SECONDS
         ));
         // A scrape costs the daemon time, so there are few.
         eventually(|| {

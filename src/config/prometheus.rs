@@ -46,8 +46,9 @@ fn default_step() -> SignedDuration {
     SignedDuration::from_mins(1)
 }
 
+/// As much as a key's calendar holds. Prometheus keeps 15 days by default.
 fn default_backfill() -> SignedDuration {
-    SignedDuration::from_hours(24)
+    SignedDuration::from_hours(14 * 24)
 }
 
 impl PrometheusSource {

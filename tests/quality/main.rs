@@ -1,5 +1,9 @@
 //! Whether the self-teaching detector is quiet, quick and right, and keeps its promises.
 
+mod alert_defaults;
+mod alert_promises;
+mod alert_series;
+mod alert_settings;
 mod defaults;
 mod explanations;
 mod faults;

@@ -7,7 +7,7 @@ use regimed::regime::{Detector, Options, Settings, Workspace, hindsight};
 
 use crate::series::{Dice, Rows, names, readings};
 
-fn config(cases: u32) -> Config {
+pub fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(3), failure_persistence: None, max_shrink_iters: 8, ..Config::default() }
 }
 
@@ -36,7 +36,7 @@ fn series() -> impl Strategy<Value = Rows> {
 }
 
 /// Stretches of constants, noise and gaps, at any size that a value may have.
-fn wild_series() -> impl Strategy<Value = Rows> {
+pub fn wild_series() -> impl Strategy<Value = Rows> {
     let size = prop_oneof![Just(0.0), Just(f64::NAN), (-320..100).prop_map(|power| 10f64.powi(power)), -9.0..9.0];
     let stretch = (1..120usize, size.clone(), size);
     (any::<u64>(), 1..4usize, prop::collection::vec(stretch, 1..25)).prop_map(|(seed, width, stretches)| {

@@ -41,7 +41,7 @@ pub struct Args {
     /// The stream in the configuration, and its name in records
     #[arg(long, value_name = "NAME")]
     pub(super) stream: Option<String>,
-    /// Read so much of the stream's Prometheus history in place of a file, such as 14d
+    /// Read so much of the stream's Prometheus history in place of a file, such as 14d, after its backfill
     #[arg(long, value_name = "DURATION", value_parser = duration::parse, requires = "config", conflicts_with = "file")]
     pub(super) since: Option<SignedDuration>,
     #[command(flatten)]

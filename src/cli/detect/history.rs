@@ -28,6 +28,8 @@ pub struct History {
     /// Each column is read as the detector reads it.
     counters: Vec<(Counting, Counter)>,
     is_timed: bool,
+    /// The index and time of the first row, if a backfill came before it.
+    after_backfill: Option<(u64, Time)>,
     /// The regime of the rows that wait, and the index of the first of them.
     state: u32,
     credited: u64,
@@ -98,6 +100,7 @@ impl History {
             timeline: plots.then(|| Timeline::new(first.columns)),
             counters: first.columns.iter().map(|name| (Counting::of(settings, name), Counter::default())).collect(),
             is_timed: first.time.is_some(),
+            after_backfill: first.time.filter(|_| first.index > 0).map(|time| (first.index, time)),
             state: 0,
             credited: 0,
             waiting: VecDeque::new(),
@@ -116,7 +119,7 @@ impl History {
             Body::State { reading, .. } => {
                 self.is_learning = reading.learning;
                 self.rows += 1;
-                self.span = record.born.zip(record.time);
+                self.span = self.after_backfill.map(|first| first.1).or(record.born).zip(record.time);
                 self.hold(record);
                 if let Some(timeline) = &mut self.timeline {
                     let latest = self.waiting.range(self.waiting.len() - self.columns.len()..);
@@ -133,7 +136,7 @@ impl History {
             Body::Alert(alert) => self.add_alert(alert, record),
             Body::Class { .. } => self.sequences.extend(Labelled::of(record)),
             Body::Change { change, learning, .. } => {
-                self.credit(change.since_index);
+                self.credit(change.since_index.saturating_sub(self.after_backfill.map_or(0, |first| first.0)));
                 self.enter(change.to);
                 self.changes.push(ReportedChange { change: change.clone(), index: record.index, learning });
             }

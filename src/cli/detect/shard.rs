@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::batcher::{RowBatch, RowSource};
 use super::history::History;
 use super::picture;
-use regimed_data::{Body, DropReason, Record};
+use regimed_data::{Body, DropReason, Record, Stamp};
 use regimed_engine::Settings;
 use regimed_engine::{Engine, Plan, ROWS_AHEAD};
 use regimed_formats::RecordWriter;
@@ -86,6 +86,10 @@ impl Shard {
         let (row, RowSource { line, series }) = (batch.rows.get(place), batch.sources[place]);
         let (own, printed) = (series / self.count, output.text.len());
         let emit = &mut |record: &Record| {
+            // A backtest learns from a backfill, and is about the rows after it.
+            if matches!(row.stamp, Stamp::Backfilled(_)) {
+                return;
+            }
             if self.wanted.records.is_some_and(|emit| emit.includes(record)) {
                 self.writer.write(record, &mut output.text);
                 output.text.push(b'\n');

@@ -10,7 +10,6 @@ use jiff::SignedDuration;
 use super::batcher::{Batcher, NO_LINE};
 use crate::config::{self, StreamConfig};
 use crate::sources::prometheus::Pager;
-use regimed_data::Stamp;
 use regimed_engine::Plan;
 use regimed_formats::{FileReader, Input};
 
@@ -61,7 +60,7 @@ pub fn file(path: &Path, plan: &mut Plan) -> anyhow::Result<BacktestSource> {
     }))
 }
 
-/// The last `span` of a Prometheus stream.
+/// What a daemon that was started `span` ago would have had from Prometheus: its backfill, and every step since.
 pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyhow::Result<BacktestSource> {
     let config::Source::Prometheus(source) = &stream.source else {
         anyhow::bail!("--since needs a Prometheus source; for any other, name a FILE of its rows");
@@ -69,13 +68,15 @@ pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyh
     let mut pager = Pager::new(source, plan)?;
     let (first, last) = pager.recent(span);
     Ok(Box::new(move |batcher| {
-        let (bar, mut cursor, mut failures) = (progress_bar((last - first) as u64), first, 0);
+        let start = pager.start(first);
+        let (bar, mut cursor, mut failures) = (progress_bar((last - start.step) as u64), start, 0);
         let (mut warned, mut is_empty) = (BTreeSet::new(), true);
-        while cursor < last {
-            let mut page = match pager.next(cursor, last, || false) {
+        while cursor.step < last {
+            let end = if cursor.step < first { first } else { last };
+            let (mut page, after) = match pager.next(cursor, end, || false) {
                 Ok(page) => page.expect("it is never given up"),
                 // A server that has answered before deserves patience.
-                Err(error) if failures == RETRIES || cursor == first && failures > 0 => return Err(error),
+                Err(error) if failures == RETRIES || cursor == start && failures > 0 => return Err(error),
                 Err(_) => {
                     std::thread::sleep(Duration::from_millis(500 << failures));
                     failures += 1;
@@ -86,11 +87,11 @@ pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyh
                 bar.suspend(|| eprintln!("regimed: Prometheus warns: {warning:?}"));
             }
             warned.append(&mut page.warnings);
-            (cursor, failures) = (page.last_step, 0);
-            is_empty &= page.points() == 0;
-            page.rows(Stamp::Stated, |row| batcher.push(NO_LINE, row));
+            is_empty &= cursor.step < first || page.points() == 0;
+            page.rows(cursor.stamp(), |row| batcher.push(NO_LINE, row));
+            (cursor, failures) = (after, 0);
             batcher.flush()?;
-            bar.set_position((cursor - first) as u64);
+            bar.set_position((cursor.step - start.step) as u64);
         }
         anyhow::ensure!(!is_empty, "the queries match no series in that time");
         Ok(())

@@ -15,8 +15,6 @@ const NAME_LABEL: &str = "__name__";
 /// The rows of some steps.
 #[derive(Default)]
 pub struct Page {
-    /// The last step, in milliseconds since 1970.
-    pub last_step: i64,
     /// What the server warned of.
     pub warnings: BTreeSet<String>,
     columns: Vec<String>,
@@ -44,8 +42,8 @@ pub(super) struct Join {
 }
 
 impl Page {
-    pub(super) fn new(last_step: i64, join: &Join) -> Self {
-        Self { last_step, columns: join.columns.clone(), ..Self::default() }
+    pub(super) fn new(join: &Join) -> Self {
+        Self { columns: join.columns.clone(), ..Self::default() }
     }
 
     /// Adds the answer to the query for `column`.

@@ -7,30 +7,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::Pager;
+use super::cursor::{Cursor, Phase};
 use crate::config::PrometheusSource;
 use crate::runtime::{Control, Stream, Throttle, Worker, Workers, versioned};
 use regimed_data::{Stamp, counted};
 use regimed_engine::Plan;
-
-/// How far a stream has been polled.
-#[derive(Clone, Copy)]
-struct PollCursor {
-    /// The last step in the journal.
-    step: i64,
-    /// The stream has never yet caught up with the clock.
-    is_backfilling: bool,
-}
-
-/// The journal keeps one number.
-impl PollCursor {
-    fn packed(self) -> i64 {
-        self.step << 1 | i64::from(self.is_backfilling)
-    }
-
-    fn unpack(packed: i64) -> Self {
-        Self { step: packed >> 1, is_backfilling: packed & 1 == 1 }
-    }
-}
 
 /// Starts the poller of `stream`.
 pub fn start(source: &PrometheusSource, stream: &Arc<Stream>, workers: &Workers) -> Worker {
@@ -47,11 +28,11 @@ pub fn start(source: &PrometheusSource, stream: &Arc<Stream>, workers: &Workers)
 }
 
 fn poll(pager: &mut Pager, source: &PrometheusSource, stream: &Stream, control: &Control) -> Result<()> {
-    let append = |entry, cursor: PollCursor| stream.append(entry, Some(cursor.packed()));
+    let append = |entry, cursor: Cursor| stream.append(entry, Some(cursor.packed()));
     let mut cursor = match stream.journal()?.cursor()? {
-        Some(packed) => PollCursor::unpack(packed),
+        Some(packed) => Cursor::unpack(packed),
         None => {
-            let cursor = PollCursor { step: pager.recent(source.backfill).0, is_backfilling: true };
+            let cursor = pager.start(pager.latest_step());
             append(versioned::new_entry(), cursor).map(|()| cursor)?
         }
     };
@@ -59,22 +40,21 @@ fn poll(pager: &mut Pager, source: &PrometheusSource, stream: &Stream, control: 
     while !control.stopping() {
         let (latest, wait) = (pager.latest_step(), pager.wait_after(cursor.step));
         if !wait.is_zero() {
-            cursor.is_backfilling = false;
+            cursor.phase = Phase::Live;
             control.report(None);
             control.sleep(wait.min(source.step.unsigned_abs()));
             continue;
         }
-        let Some(page) = pager.next(cursor.step, latest, || control.stopping())? else { break };
+        let Some((page, after)) = pager.next(cursor, latest, || control.stopping())? else { break };
         if !page.warnings.is_empty() && warnings.admits() {
             tracing::warn!("Prometheus warns: {:?}", page.warnings);
         }
-        let stamp = if cursor.is_backfilling { Stamp::Backfilled } else { Stamp::Stated };
-        cursor = PollCursor { step: page.last_step, is_backfilling: cursor.is_backfilling && page.last_step < latest };
         let mut entry = versioned::new_entry();
-        page.rows(stamp, |row| match row {
+        page.rows(cursor.stamp(), |row| match row {
             Ok(row) => row.write(&mut entry),
             Err(refusal) => stream.counters.count_drop(refusal.reason, format_args!("{refusal}")),
         });
+        cursor = after;
         append(entry, cursor)?;
         if control.report(None) {
             tracing::info!("Prometheus answers");
@@ -86,8 +66,8 @@ fn poll(pager: &mut Pager, source: &PrometheusSource, stream: &Stream, control: 
 /// Asks for the latest step, and says what came of it. A series that would be dropped is an error.
 pub fn try_queries(source: &PrometheusSource, plan: &Plan) -> Result<Vec<String>> {
     let mut pager = Pager::new(source, plan)?;
-    let (cursor, latest) = pager.recent(source.step);
-    let page = pager.next(cursor, latest, || false)?.context("no answer")?;
+    let (step, latest) = pager.recent(source.step);
+    let (page, _) = pager.next(Cursor { step, phase: Phase::Live }, latest, || false)?.context("no answer")?;
     let mut notes: Vec<_> = page.warnings.iter().map(|warning| format!("Prometheus warns: {warning:?}")).collect();
     let (mut keys, mut with_gaps, mut refusal) = (0, 0, None);
     page.rows(Stamp::Stated, |row| match row {
