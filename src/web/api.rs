@@ -67,6 +67,7 @@ async fn keys(
 #[serde(deny_unknown_fields)]
 struct RecordsQuery {
     since: Option<String>,
+    until: Option<String>,
     key: Option<String>,
     limit: Option<usize>,
 }
@@ -74,11 +75,13 @@ struct RecordsQuery {
 impl RecordsQuery {
     /// The records of `feed` that it asks for, exactly as they are published.
     async fn records(self, stream: Arc<Stream>, feed: Feed) -> Result<Vec<Box<RawValue>>, ApiError> {
-        let since = self.since.as_deref().map(parse_since).transpose()?;
+        let since = self.since.as_deref().map(|text| parse_bound("since", text)).transpose()?;
+        let until = self.until.as_deref().map(|text| parse_bound("until", text)).transpose()?;
         let key = self.key.as_deref().map(parse_key).transpose()?;
         blocking(move || {
             let records = view::recent(&stream, feed, self.limit.unwrap_or(usize::MAX), |kept| {
-                kept.time >= since && key.as_ref().is_none_or(|key| *key == kept.key)
+                let is_in_range = kept.time >= since && until.is_none_or(|until| kept.time <= Some(until));
+                is_in_range && key.as_ref().is_none_or(|key| *key == kept.key)
             });
             records.into_iter().map(|kept| RawValue::from_string(kept.record).expect("records are JSON")).collect()
         })
@@ -151,13 +154,13 @@ async fn model(
     .await?
 }
 
-/// A time as in a message, or a duration before now.
-fn parse_since(text: &str) -> Result<Time, ApiError> {
+/// The parameter `name`, which is a time as in a message or a duration before now.
+fn parse_bound(name: &str, text: &str) -> Result<Time, ApiError> {
     let ago = || Time::from_timestamp(Timestamp::now().checked_sub(duration::parse(text).ok()?).ok()?);
     // The plus of an offset arrives as a space unless it was escaped.
     let time = if text.contains('T') { text.replace(' ', "+") } else { text.to_owned() };
     parse_time(time.as_bytes(), None).ok().or_else(ago).ok_or_else(|| {
-        let message = format!("`since` is {text:?}: give an RFC 3339 time, Unix seconds or a duration such as 15m");
+        let message = format!("`{name}` is {text:?}: give an RFC 3339 time, Unix seconds or a duration such as 15m");
         ApiError(StatusCode::BAD_REQUEST, message)
     })
 }

@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 use crate::harness::{Broker, Daemon, Rows, detect, eventually_equals};
 use crate::local::STREAM;
 
-const DETECTOR: &str = "detector = { learn_for = '15m' }\n";
-const FLAGS: &str = "--key host --stream s --learn-for 15m";
-/// Its steps are 10 s apart, so it has lasted long enough to page from step 180 on.
-const OUTAGE: Range<usize> = 150..220;
+/// Steps are 10 s apart, so a key learns for so many.
+const DAY: usize = 8640;
+/// It has lasted long enough to page after 30 steps.
+const OUTAGE: Range<usize> = DAY + 150..DAY + 220;
 
 /// The rows of a host that stays at one level.
 fn calm(host: &str, steps: Range<usize>) -> String {
@@ -48,16 +48,16 @@ fn alert_metrics(daemon: &Daemon) -> Vec<String> {
 #[test]
 fn an_outage_warns_pages_outlasts_restarts_and_resolves_as_in_a_backtest() {
     let broker = Broker::with_topics(&[("out", 1)]);
-    let mut daemon = Daemon::start(&[&broker.table(), STREAM, DETECTOR, "publish = { alerts = 'out' }"].concat());
+    let mut daemon = Daemon::start(&[&broker.table(), STREAM, "publish = { alerts = 'out' }"].concat());
     let rows = |steps: Range<usize>| calm("calm", steps.clone()) + &troubled("web", steps);
     let open = |severity| vec![format!(r#"regimed_alert{{stream="s",host="web",severity="{severity}"}} 1"#)];
     let counts = |daemon: &Daemon| ["regimed_alerts_total", "regimed_pages_total"].map(|name| daemon.count(name, ""));
 
-    feed(&daemon, &rows(0..150));
+    feed(&daemon, &rows(0..DAY + 150));
     assert_eq!((alert_metrics(&daemon), counts(&daemon)), (vec![], [0, 0]));
-    feed(&daemon, &rows(150..170));
+    feed(&daemon, &rows(DAY + 150..DAY + 170));
     assert_eq!((alert_metrics(&daemon), counts(&daemon)), (open("warning"), [1, 0]));
-    feed(&daemon, &rows(170..200));
+    feed(&daemon, &rows(DAY + 170..DAY + 200));
     assert_eq!((alert_metrics(&daemon), counts(&daemon)), (open("page"), [1, 1]));
 
     // After a kill it comes from the journal, and after a stop from the checkpoint.
@@ -72,11 +72,11 @@ fn an_outage_warns_pages_outlasts_restarts_and_resolves_as_in_a_backtest() {
     assert_eq!(keys[0]["alert"], json!({ "severity": "page", "summary": page["summary"], "since": page["since"] }));
     assert!(daemon.get("/api/streams").1.contains(r#""alerting_keys":1"#));
 
-    feed(&daemon, &rows(200..500));
+    feed(&daemon, &rows(DAY + 200..DAY + 500));
     assert_eq!(alert_metrics(&daemon), [""; 0]);
     assert_eq!(list(&daemon, "keys", "")[0]["alert"], Value::Null);
 
-    let mut backtest = detect(FLAGS, &rows(0..500));
+    let mut backtest = detect("--key host --stream s", &rows(0..DAY + 500));
     backtest.retain(|record| record.starts_with(r#"{"type":"alert""#));
     broker.tap("out").await_exactly(&backtest);
     let alerts = list(&daemon, "alerts", "");
@@ -87,25 +87,29 @@ fn an_outage_warns_pages_outlasts_restarts_and_resolves_as_in_a_backtest() {
     );
     let parsed = backtest.iter().map(|record| serde_json::from_str::<Value>(record).unwrap().to_string());
     assert_eq!(BTreeSet::from_iter(alerts.iter().map(Value::to_string)), parsed.collect());
+    let paged = page["ts"].as_str().unwrap();
+    assert_eq!(list(&daemon, "alerts", &format!("?since={paged}")), alerts[1..]);
+    assert_eq!(list(&daemon, "alerts", &format!("?until={paged}")), alerts[..2]);
+    assert_eq!(list(&daemon, "alerts", &format!("?since={paged}&until={paged}")), alerts[1..2]);
     assert!(list(&daemon, "alerts", "?key=%7B%22host%22:%22calm%22%7D").is_empty());
     assert_eq!(Vec::from_iter(list(&daemon, "changes", "").iter().map(|record| &record["type"])), ["change"; 2]);
 }
 
 #[test]
 fn keys_with_alerts_are_exported_first_and_no_alert_is_left_out() {
-    let daemon = Daemon::start(&[STREAM, DETECTOR, "limits = { exported_keys = 2 }"].concat());
+    let daemon = Daemon::start(&[STREAM, "limits = { exported_keys = 2 }"].concat());
     let exported = |host: &str| daemon.metrics("regimed_state", &format!("host=\"{host}")).len();
     let figures = || [exported("calm"), exported("web"), daemon.count("regimed_unexported_keys", "")];
-    feed(&daemon, &[calm("calm1", 0..200), calm("calm2", 0..200), troubled("web1", 0..200)].concat());
+    feed(&daemon, &[calm("calm1", 0..DAY + 200), calm("calm2", 0..DAY + 200), troubled("web1", 0..DAY + 200)].concat());
     assert_eq!((figures(), alert_metrics(&daemon).len()), ([1, 1, 1], 1));
-    feed(&daemon, &[troubled("web2", 0..200), troubled("web3", 0..200)].concat());
+    feed(&daemon, &[troubled("web2", 0..DAY + 200), troubled("web3", 0..DAY + 200)].concat());
     assert_eq!((figures(), alert_metrics(&daemon).len()), ([0, 2, 3], 3));
 }
 
 #[test]
 fn labels_of_a_key_make_way_for_those_of_its_alert() {
-    let daemon = Daemon::start(&(STREAM.replace("['host']", "['severity', 'alertname']") + DETECTOR));
-    feed(&daemon, &troubled("error", 0..200).replace(r#""host""#, r#""alertname":"Disk","severity""#));
+    let daemon = Daemon::start(&STREAM.replace("['host']", "['severity', 'alertname']"));
+    feed(&daemon, &troubled("error", 0..DAY + 200).replace(r#""host""#, r#""alertname":"Disk","severity""#));
     let metric = r#"regimed_alert{stream="s",key_severity="error",key_alertname="Disk",severity="page"} 1"#;
     assert_eq!(alert_metrics(&daemon), [metric]);
     assert_eq!(daemon.metrics("regimed_state", r#"{stream="s",severity="error",alertname="Disk"}"#).len(), 1);
@@ -113,10 +117,10 @@ fn labels_of_a_key_make_way_for_those_of_its_alert() {
 
 #[test]
 fn a_flood_of_changes_pushes_out_no_alert() {
-    let daemon = Daemon::start(&[STREAM, DETECTOR].concat());
-    feed(&daemon, &troubled("web", 0..200));
+    let daemon = Daemon::start(STREAM);
+    feed(&daemon, &troubled("web", 0..DAY + 200));
     // These keys are still learning when they change, and their long names soon fill the feed.
-    let young = |number| troubled(&format!("{number:0>900}"), 90..170);
+    let young = |number| troubled(&format!("{number:0>900}"), DAY + 90..DAY + 170);
     (0..8).for_each(|batch| feed(&daemon, &String::from_iter((50 * batch..50 * (batch + 1)).map(young))));
     let of_web = |name| list(&daemon, name, "?key=%7B%22host%22:%22web%22%7D").len();
     assert_eq!((of_web("changes"), of_web("alerts")), (0, 2));

@@ -55,7 +55,7 @@ fn changes_are_chosen_by_time_key_and_number() {
     let count = |name, value| hosts(&daemon, "changes", &[(name, value)]).len();
     for between_the_shifts in ["1700002500", "2023-11-14T22:55:00Z", "2023-11-14T23:55:00+01:00", "2023-11-14 22:55:00"]
     {
-        assert_eq!(count("since", between_the_shifts), 2, "{between_the_shifts}");
+        assert_eq!(["since", "until"].map(|bound| count(bound, between_the_shifts)), [2, 2], "{between_the_shifts}");
     }
     assert!(daemon.get("/api/streams/s/changes?since=2023-11-14T23:55:00+01:00").1.matches("summary").count() == 2);
     assert_eq!((count("since", "0"), count("since", "1h"), count("since", "5000w")), (4, 0, 4));
@@ -119,7 +119,7 @@ fn a_wrong_request_is_told_why() {
         ("/s/keys", ("limit", "-1"), 400, "limit"),
         ("/s/keys", ("serach", "a"), 400, "`search`"),
         ("/s/changes", ("since", "yesterday"), 400, "RFC 3339"),
-        ("/s/alerts", ("since", "yesterday"), 400, "RFC 3339"),
+        ("/s/alerts", ("until", "yesterday"), 400, "`until` is"),
         ("/s/key", ("key", "h0"), 400, "JSON object"),
         ("/s/key", ("key", r#"{"host":"h9"}"#), 404, "no key"),
         ("/s/model", ("key", "{}"), 404, "no key"),

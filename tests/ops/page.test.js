@@ -8,7 +8,7 @@ import { chromium } from "playwright-core";
 
 import { PATIENCE_MS, daemon, demo, eventually } from "./support.js";
 
-const STREAM = `[[stream]]\nname = "api"\nsource = { kind = "http" }\nkey = ["host"]\ndetector = { learn_for = "1m" }\n`;
+const STREAM = `[[stream]]\nname = "api"\nsource = { kind = "http" }\nkey = ["host"]\n`;
 const MARKUP = `</title></svg><img src=x onerror="document.title='run'"><script>document.title='run'</script>&amp;#?'`;
 
 let browser;
@@ -33,13 +33,13 @@ async function open(test, url, options = {}) {
   return page;
 }
 
-/** Sends 400 rows for each host. Those that `shifts` picks go from about 12 to about 48 at row 300. */
+/** Sends 400 rows for each host. Those that `shifts` picks go from about 12 to about 48 at row 300, after a day. */
 async function send({ url }, hosts, { shifts = () => true, column = "latency_ms", rows = 400 } = {}) {
   let seed = 1;
   const noise = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
   const line = (host, row) => {
     const level = shifts(host) && row >= 300 ? 48 : 12;
-    return JSON.stringify({ host, ts: 1_700_000_000 + 10 * row, [column]: level + noise() + noise() - 1 });
+    return JSON.stringify({ host, ts: 1_700_000_000 + 300 * row, [column]: level + noise() + noise() - 1 });
   };
   const body = Array.from({ length: rows }, (_, row) => hosts.map((host) => line(host, row)).join("\n")).join("\n");
   assert.equal((await fetch(`${url}/streams/api/observations`, { method: "POST", body })).status, 200);
@@ -96,6 +96,7 @@ test("a key with an open alert comes first, and says what is wrong", async (t) =
 
   await keys(page).first().click();
   await page.locator(".subject", { hasText: alert }).waitFor();
+  await page.locator(".plot svg:visible .during-page").waitFor();
   assert.deepEqual(await feed.locator(".badge").allTextContents(), ["page", "warning"]);
 });
 

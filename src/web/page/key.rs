@@ -23,10 +23,11 @@ const PLOT_WIDTHS: [(&str, f64); 3] = [("large", 1200.0), ("medium", 760.0), ("s
 pub fn view(stream: &Stream, key: &Key) -> Result<Markup, ApiError> {
     let detail = stream.with_series(key, KeyDetail::of).ok_or_else(|| no_such_key(stream, key))?;
     let (name, latest) = (&stream.config.name, &detail.latest);
-    let alerts = view::recent(stream, Feed::Alerts, ALERTS_SHOWN, |kept| kept.key == *key);
-    let mut records = view::recent(stream, Feed::Changes, CHANGES_SHOWN, |kept| kept.key == *key);
-    // The key may have had an earlier life, with other regimes under the same numbers.
-    records.retain(|kept| RecordFields::of(kept).born == latest.born.map(Time::timestamp));
+    // The key may have had an earlier life, with other rows and regimes under the same numbers.
+    let is_own =
+        |kept: &RecentRecord| kept.key == *key && RecordFields::of(kept).born == latest.born.map(Time::timestamp);
+    let alerts = view::recent(stream, Feed::Alerts, ALERTS_SHOWN, is_own);
+    let changes = view::recent(stream, Feed::Changes, CHANGES_SHOWN, is_own);
     let api = |part: &str| format!("api/streams/{name}/{part}{}", query(&[("key", key.as_json())]));
     Ok(html! {
         header.subject {
@@ -44,12 +45,12 @@ pub fn view(stream: &Stream, key: &Key) -> Result<Markup, ApiError> {
             (open_alert(latest))
         }
         (overview(stream, latest))
-        @if detail.rows.len() > 1 { (recent_rows(&detail, &records, &stream.config.plan.settings)) }
+        @if detail.rows.len() > 1 { (recent_rows(&detail, &changes, &alerts, &stream.config.plan.settings)) }
         div.columns.alone[detail.regimes.is_empty()] {
             @if !detail.regimes.is_empty() { (regimes(&detail)) }
             div.feeds {
                 (recent::card(stream, Feed::Alerts, &alerts, false))
-                (recent::card(stream, Feed::Changes, &records, false))
+                (recent::card(stream, Feed::Changes, &changes, false))
             }
         }
     })
@@ -75,8 +76,8 @@ fn overview(stream: &Stream, latest: &KeyView) -> Markup {
     }
 }
 
-fn recent_rows(detail: &KeyDetail, records: &[RecentRecord], settings: &Settings) -> Markup {
-    let changes = records.iter().map(|kept| RecordFields::of(kept).into_change());
+fn recent_rows(detail: &KeyDetail, changes: &[RecentRecord], alerts: &[RecentRecord], settings: &Settings) -> Markup {
+    let changes = changes.iter().map(|kept| RecordFields::of(kept).into_change());
     let mut changes = changes.filter(|change| change.since_index > detail.rows[0].index).peekable();
     // Rows that came in batches share the time of their arrival, and would be drawn on top of each other.
     let is_timed = 4 * detail.rows.chunk_by(|a, b| a.ts == b.ts).count() > 3 * detail.rows.len();
@@ -88,9 +89,15 @@ fn recent_rows(detail: &KeyDetail, records: &[RecentRecord], settings: &Settings
             timeline.add_change(&change);
         }
     }
+    let mut alerts: Vec<_> = alerts.iter().map(RecordFields::of).collect();
+    let ended_earlier =
+        alerts.iter().rposition(|alert| alert.resolution().is_some() && alert.index <= detail.rows[0].index);
+    for alert in alerts.drain(ended_earlier.map_or(0, |last| last + 1)..) {
+        timeline.add_alert(alert.index, &alert.into_alert());
+    }
     html! {
         section.card.plot {
-            header { h2 { "Recent rows" } span.faint { "shaded by regime · ▼ new regime · ▽ seen before" } }
+            header { h2 { "Recent rows" } span.faint { "▼ new regime · ▽ seen before" } }
             @for (size, width) in PLOT_WIDTHS { div.(size) { (plot::figure(&timeline, width)) } }
         }
     }

@@ -8,13 +8,14 @@ use serde::Deserialize;
 
 use super::parts::{ago, classifies, key_address, labels, regime, severity};
 use crate::runtime::{Feed, RecentRecord, Stream};
-use regimed_data::{Change, ColumnChange, Severity};
+use regimed_data::{Alert, AlertColumn, Change, ColumnChange, Resolution, Severity};
 
 /// The parts of a change, class or alert record that the page uses.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct RecordFields {
     pub born: Option<Timestamp>,
+    pub index: u64,
     since_index: u64,
     from: u32,
     to: u32,
@@ -24,13 +25,16 @@ pub struct RecordFields {
     columns: BTreeMap<String, Moved>,
     label: Option<String>,
     probability: Option<f64>,
-    status: String,
+    serial: u64,
+    reason: Option<String>,
     severity: String,
 }
 
 #[derive(Deserialize)]
 struct Moved {
     share: Option<f64>,
+    value: Option<f64>,
+    expected: Option<f64>,
 }
 
 impl RecordFields {
@@ -41,13 +45,32 @@ impl RecordFields {
     /// As much of the change as a plot needs.
     pub fn into_change(self) -> Change {
         let Self { from, to, novel, since_index, summary, columns, .. } = self;
-        let columns = columns.into_iter().map(|(name, Moved { share })| ColumnChange {
+        let columns = columns.into_iter().map(|(name, Moved { share, .. })| ColumnChange {
             name,
             mean: [f64::NAN; 2],
             spread: [f64::NAN; 2],
             share: share.unwrap_or_default(),
         });
         Change { from, to, novel, since: None, since_index, columns: columns.collect(), summary }
+    }
+
+    /// As much of the alert as a plot needs.
+    pub fn into_alert(self) -> Alert {
+        let (severity, resolution) = (self.severity(), self.resolution());
+        let Self { serial, since_index, summary, columns, .. } = self;
+        let columns = columns.into_iter().filter_map(|(name, Moved { value, expected, .. })| {
+            Some(AlertColumn { name, value: value?, expected: expected? })
+        });
+        Alert { serial, severity, resolution, since: None, since_index, columns: columns.collect(), summary }
+    }
+
+    fn severity(&self) -> Severity {
+        if self.severity == Severity::Page.label() { Severity::Page } else { Severity::Warning }
+    }
+
+    pub fn resolution(&self) -> Option<Resolution> {
+        let is_new_normal = self.reason.as_ref()? == Resolution::NewNormal.label();
+        Some(if is_new_normal { Resolution::NewNormal } else { Resolution::Recovered })
     }
 }
 
@@ -84,11 +107,7 @@ pub fn card(stream: &Stream, feed: Feed, records: &[RecentRecord], names_keys: b
 }
 
 fn alert(_: &Stream, fields: &RecordFields) -> Markup {
-    html! {
-        @if fields.status == "resolved" { span.badge.good { "resolved" } }
-        @else if fields.severity == Severity::Page.label() { (severity(Severity::Page)) }
-        @else { (severity(Severity::Warning)) }
-    }
+    html! { @if fields.resolution().is_some() { span.badge.good { "resolved" } } @else { (severity(fields.severity())) } }
 }
 
 fn change(stream: &Stream, fields: &RecordFields) -> Markup {
