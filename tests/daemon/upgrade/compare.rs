@@ -37,17 +37,19 @@ impl Records {
         }
     }
 
-    /// Records of a type that the release did not publish are ignored.
-    pub fn assert_same_as(&self, released: &Self) {
+    /// Records of a type that the release did not publish are ignored. If the adaptive `detector_has_changed`, its keys
+    /// need only have the same history.
+    pub fn assert_same_as(&self, released: &Self, detector_has_changed: bool) {
         assert_eq!(Vec::from_iter(self.0.keys()), Vec::from_iter(released.0.keys()));
         let types = released.0.values().flatten().map(|record| record["type"].as_str().unwrap());
         let types = Vec::from_iter(BTreeSet::from_iter(types));
         for (((stream, _), released), today) in released.0.iter().zip(self.0.values()) {
-            // If the adaptive detector is changed on purpose, only this first check holds for its older samples.
-            if stream.starts_with("adaptive") {
+            if detector_has_changed && stream.starts_with("adaptive") {
                 assert_same_history(&of_types(today, &["state"]), &of_types(released, &["state"]));
+                assert_same_regimes(&of_types(today, &["change"]), &of_types(released, &["change"]));
+            } else {
+                assert_same_values(stream, &of_types(today, &types), &of_types(released, &types));
             }
-            assert_same_values(stream, &of_types(today, &types), &of_types(released, &types));
         }
     }
 }
@@ -61,12 +63,18 @@ fn assert_same_history(today: &[&Value], released: &[&Value]) {
     assert_eq!(today.len(), released.len(), "the number of records like {}", released[0]);
     let pairs: Vec<_> = today.iter().zip(released).collect();
     for (today, released) in &pairs {
-        assert!(["born", "index"].iter().all(|field| today[field] == released[field]), "{today} was {released}");
+        assert!(["born", "index", "ts"].iter().all(|field| today[field] == released[field]), "{today} was {released}");
     }
     let stays = pairs.chunk_by(|(_, one), (_, next)| one["state"] == next["state"]);
     for (today, released) in stays.filter(|stay| stay.len() >= LONG_STAY).map(|stay| stay[stay.len() / 2]) {
         assert!(today["state"] == released["state"], "{today} was {released}");
     }
+}
+
+/// The key takes no regime for new that the release knew again.
+fn assert_same_regimes(today: &[&Value], released: &[&Value]) {
+    let count_novel = |changes: &[&Value]| changes.iter().filter(|change| change["novel"] == true).count();
+    assert!(count_novel(today) <= count_novel(released), "{today:#?} were {released:#?}");
 }
 
 /// Fractions may differ by [`TOLERANCE`], and nothing else at all.

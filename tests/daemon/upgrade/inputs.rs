@@ -26,7 +26,7 @@ fn seconds(step: usize) -> usize {
     1_700_000_000 + 10 * step
 }
 
-fn json(host: usize, step: usize, fields: &str) -> String {
+pub fn json(host: usize, step: usize, fields: &str) -> String {
     format!("{{\"host\":\"h{host}\",\"ts\":{},{fields}}}\n", seconds(step))
 }
 

@@ -62,7 +62,7 @@ impl Kind {
 name = '{name}'
 source = {{ {source}, format = '{format}'{rate} }}
 detector = {{ {detector} }}
-publish = {{ states = 'out', changes = 'out', classes = 'out' }}
+publish = {{ states = 'out', changes = 'out', alerts = 'out', classes = 'out' }}
 {key}
 "
         )

@@ -1,4 +1,5 @@
-//! What a release stored must open in every later one, and go on as it would have there.
+//! What a release stored must open in every later one, and go on as it would have there. Where the adaptive detector
+//! has changed on purpose since, its keys must keep their regimes, regime numbers, indices and `born`.
 //!
 //! Each folder in `tests/samples` was written by one release, and is never changed. Every file in it is gzipped.
 //!
@@ -16,6 +17,7 @@
 //!     cargo test --test daemon -- --ignored write_a_sample
 //! ```
 
+mod calendar;
 mod compare;
 mod folder;
 mod inputs;

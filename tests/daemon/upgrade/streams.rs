@@ -9,8 +9,11 @@ use rdkafka::producer::BaseRecord;
 use serde::{Deserialize, Serialize};
 
 use super::compare::Records;
-use super::folder;
+use super::{calendar, folder};
 use crate::harness::{Broker, Daemon, eventually};
+
+/// The samples from before the adaptive detector last changed on purpose.
+const OLDER_DETECTOR: [&str; 1] = ["format-1"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {
@@ -112,6 +115,9 @@ pub fn verify(sample: &Path, source: Source) {
             today.forget_times(is_untimed);
             released.forget_times(is_untimed);
         }
-        today.assert_same_as(&released);
+        today.assert_same_as(&released, OLDER_DETECTOR.iter().any(|name| sample.ends_with(name)));
+    }
+    if source == Source::Http {
+        calendar::verify(&mut daemon);
     }
 }
