@@ -9,7 +9,7 @@ use jiff::SignedDuration;
 
 use super::batcher::{Batcher, NO_LINE};
 use crate::config::{self, StreamConfig};
-use crate::sources::prometheus::Pager;
+use crate::sources::prometheus::{Cursor, Pager};
 use regimed_engine::Plan;
 use regimed_formats::{FileReader, Input};
 
@@ -67,8 +67,10 @@ pub fn history(stream: &StreamConfig, plan: &Plan, span: SignedDuration) -> anyh
     };
     let mut pager = Pager::new(source, plan)?;
     let (first, last) = pager.recent(span);
+    // Hindsight labels every row that it is given, and takes no account of their spacing.
+    let has_backfill = !plan.hindsight;
     Ok(Box::new(move |batcher| {
-        let start = pager.start(first);
+        let start = if has_backfill { pager.start(first) } else { Cursor::live(first) };
         let (bar, mut cursor, mut failures) = (progress_bar((last - start.step) as u64), start, 0);
         let (mut warned, mut is_empty) = (BTreeSet::new(), true);
         while cursor.step < last {

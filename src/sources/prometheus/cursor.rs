@@ -25,6 +25,11 @@ pub(super) enum Phase {
 }
 
 impl Cursor {
+    /// A cursor at `step`, with no backfill to come.
+    pub fn live(step: i64) -> Self {
+        Self { step, phase: Phase::Live }
+    }
+
     /// How the rows that come next are stamped.
     pub fn stamp(self) -> fn(Time) -> Stamp {
         if self.phase == Phase::Live { Stamp::Stated } else { Stamp::Backfilled }

@@ -9,5 +9,6 @@ mod page;
 mod pager;
 mod poller;
 
+pub use cursor::Cursor;
 pub use pager::Pager;
 pub use poller::{start, try_queries};

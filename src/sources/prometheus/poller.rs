@@ -67,7 +67,7 @@ fn poll(pager: &mut Pager, source: &PrometheusSource, stream: &Stream, control: 
 pub fn try_queries(source: &PrometheusSource, plan: &Plan) -> Result<Vec<String>> {
     let mut pager = Pager::new(source, plan)?;
     let (step, latest) = pager.recent(source.step);
-    let (page, _) = pager.next(Cursor { step, phase: Phase::Live }, latest, || false)?.context("no answer")?;
+    let (page, _) = pager.next(Cursor::live(step), latest, || false)?.context("no answer")?;
     let mut notes: Vec<_> = page.warnings.iter().map(|warning| format!("Prometheus warns: {warning:?}")).collect();
     let (mut keys, mut with_gaps, mut refusal) = (0, 0, None);
     page.rows(Stamp::Stated, |row| match row {

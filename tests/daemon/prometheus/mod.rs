@@ -1,82 +1,21 @@
 //! The Prometheus source, on a stand-in whose answers are known and on the real server.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod backfill;
+mod stand_in;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
-use axum::routing::{get, post};
-use axum::{Json, Router};
-use rand::rngs::StdRng;
-use rand::{RngExt, SeedableRng};
+use axum::Router;
+use axum::routing::get;
 use regimed::data::Time;
 use serde_json::{Value, json};
-use tokio::runtime::Runtime;
 
 use crate::harness::{Broker, Daemon, Tap, eventually, serve};
 use crate::servers::Server;
 use crate::support::Scratch;
-
-fn noise(seed: u64) -> f64 {
-    StdRng::seed_from_u64(seed).sample(rand_distr::StandardNormal)
-}
-
-struct StandIn {
-    /// How many more queries it answers before it is down.
-    answers_left: AtomicU64,
-    /// When the level goes from 12 to 48, in milliseconds.
-    shift: i64,
-}
-
-impl StandIn {
-    /// A server whose level shifted so many seconds ago, and a stream `s` that polls it with these further settings.
-    fn start(seconds_ago: i64, settings: &str) -> (Runtime, Arc<Self>, String) {
-        let shift = jiff::Timestamp::now().as_millisecond() - 1000 * seconds_ago;
-        let state = Arc::new(Self { answers_left: u64::MAX.into(), shift });
-        let (runtime, address) =
-            serve(Router::new().route("/prom/api/v1/query_range", post(answer)).with_state(state.clone()));
-        let access = "token = 'hunter2'\nheaders = { X-Scope-OrgID = 'ops' }";
-        let source = format!("kind = 'prometheus'\nurl = 'http://{address}/prom/'\n{access}\n{settings}");
-        (runtime, state, format!("[[stream]]\nname = 's'\nkey = ['service']\nMORE\n[stream.source]\n{source}\n"))
-    }
-}
-
-async fn answer(State(server): State<Arc<StandIn>>, headers: HeaderMap, body: String) -> (StatusCode, Json<Value>) {
-    let form: BTreeMap<_, _> =
-        reqwest::Url::parse(&format!("form:?{body}")).unwrap().query_pairs().into_owned().collect();
-    let [start, end, step] =
-        ["start", "end", "step"].map(|name| (form[name].parse::<f64>().unwrap() * 1e3).round() as i64);
-    let series = |service: &str, value: &dyn Fn(i64) -> Option<f64>| {
-        // Rows count from the shift, so that the data is the same whenever the test runs.
-        let point = |time: i64| Some(json!([time as f64 / 1e3, value(time / step - server.shift / step)?.to_string()]));
-        let values: Vec<_> = (start..=end).step_by(step as usize).filter_map(point).collect();
-        (!values.is_empty())
-            .then(|| json!({"metric": {"__name__": form["query"], "service": service}, "values": values}))
-    };
-    let level = |row: i64| Some(if row <= 0 { 12.0 } else { 48.0 } + noise(row as u64));
-    let fail =
-        |status: u16, error: &str| (status.try_into().unwrap(), Json(json!({"status": "error", "error": error})));
-    let result = match form["query"].as_str() {
-        _ if headers["authorization"] != "Bearer hunter2" || headers["x-scope-orgid"] != "ops" => {
-            return fail(401, "who?");
-        }
-        _ if server.answers_left.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_err() => {
-            return fail(503, "starting");
-        }
-        _ if (end - start) / step > 700 => return fail(422, "too many samples"),
-        "level" => vec![series("api", &level)],
-        "queue" => vec![
-            series("api", &|row| Some(if row % 7 == 0 { f64::NAN } else { noise(!row as u64) })),
-            series("batch", &|row| (row.rem_euclid(10) < 3).then(|| noise(row as u64))),
-        ],
-        "young" => vec![series("api", &|row| (row > 0).then(|| noise(row as u64)))],
-        "twice" => vec![series("api", &level), series("api", &level)],
-        _ => return fail(400, "parse error"),
-    };
-    let result: Vec<_> = result.into_iter().flatten().collect();
-    (StatusCode::OK, Json(json!({"status": "success", "warnings": ["a replica is away"], "data": {"result": result}})))
-}
+use stand_in::{StandIn, noise};
 
 /// The index and time of each distinct state record, in order.
 fn state_rows(tap: &Tap) -> Vec<(i64, Time)> {
@@ -116,9 +55,10 @@ fn a_backtest_joins_its_queries_over_many_pages_and_counts_pages_per_day() {
     let (report, notes) = scratch.succeeds("detect --config regimed.toml --stream s --since 5d --plot out.svg");
     assert!(report.contains("service=api: 7,200 rows") && report.contains("service=batch: 2,160 rows"), "{report}");
     assert!(report.contains("level rose"), "{report}");
-    let pages = report.matches("new, pages").count();
-    let ending = format!("{pages} would have paged: {:.2} pages per day.\n", pages as f64 / 5.0);
-    assert!(pages > 0 && report.ends_with(&ending), "{report}");
+    assert!(
+        report.starts_with("1 page and ") && report.ends_with("1 would have paged: 0.20 pages per day.\n"),
+        "{report}"
+    );
     assert_eq!(notes.matches("a replica is away").count(), 1);
     assert!(scratch.read("out.svg").contains("service=api"));
 
@@ -149,75 +89,6 @@ fn a_backfill_pages_nobody_and_no_step_is_lost_to_a_kill_or_an_outage() {
     await_unbroken_steps(&tap, 100, 3);
     daemon.await_ready();
     assert!(!daemon.log().contains("hunter2"));
-}
-
-const MINUTE: i64 = 60 * Time::SECOND;
-const DAY: i64 = 1440 * MINUTE;
-
-/// Waits until the state records reach the last few minutes. Returns each run of equal steps between them: the step in
-/// minutes, and how many days it lasts.
-fn await_backfill(tap: &Tap) -> Vec<(i64, f64)> {
-    let now = Time::from_timestamp(jiff::Timestamp::now()).unwrap();
-    let rows = eventually(|| {
-        let rows = state_rows(tap);
-        rows.last().is_some_and(|row| row.1.0 > now.0 - 3 * MINUTE).then_some(rows).ok_or("still backfilling".into())
-    });
-    assert!(rows.iter().zip(0..).all(|(row, index)| row.0 == index));
-    let steps: Vec<_> = rows.windows(2).map(|pair| pair[1].1.0 - pair[0].1.0).collect();
-    assert!(rows.iter().zip(&steps).all(|(row, step)| *step > 0 && row.1.0 % step == 0), "off the grid");
-    let days = |run: &[i64]| (10.0 * run.iter().sum::<i64>() as f64 / DAY as f64).round() / 10.0;
-    steps.chunk_by(|a, b| a == b).map(|run| (run[0] / MINUTE, days(run))).collect()
-}
-
-#[test]
-fn a_backfill_is_two_weeks_with_the_older_days_coarse_wherever_it_is_killed() {
-    let (_server, server, stream) = StandIn::start(0, "query = 'level'");
-    let broker = Broker::with_topics(&[("out", 1)]);
-    server.answers_left.store(2, SeqCst);
-    let config = broker.table() + &stream.replace("MORE", "publish = { states = 'out' }");
-    let (mut daemon, tap) = (Daemon::start(&config), broker.tap("out"));
-    // After a start, two answers are 320 steps. The coarse days are 3,744, so kills fall on both sides of the join.
-    for answers in [2; 13].into_iter().chain([u64::MAX]) {
-        daemon.await_trouble("503");
-        daemon.kill();
-        server.answers_left.store(answers, SeqCst);
-        daemon.launch();
-    }
-    assert_eq!(await_backfill(&tap), [(5, 13.0), (1, 1.0)]);
-}
-
-#[test]
-fn a_server_with_little_history_gives_what_it_has_in_a_few_answers() {
-    let (_server, server, stream) = StandIn::start(3 * 3600, "query = 'young'");
-    let broker = Broker::with_topics(&[("out", 1)]);
-    server.answers_left.store(40, SeqCst);
-    let _daemon = Daemon::start(&(broker.table() + &stream.replace("MORE", "publish = { states = 'out' }")));
-    assert_eq!(await_backfill(&broker.tap("out")), [(1, 0.1)]);
-}
-
-#[test]
-fn a_backtest_learns_from_the_backfill_before_it_and_reports_on_its_own_span() {
-    let (_server, _, stream) = StandIn::start(1800, "query = 'level'");
-    let scratch = Scratch::new();
-    scratch.write("regimed.toml", stream.replace("MORE", ""));
-    let records = scratch.records("detect --config regimed.toml --since 1h --emit all");
-    let of_type = |kind: &'static str| records.iter().filter(move |record| record["type"] == kind);
-    assert_eq!(of_type("state").count(), 60);
-    assert!((5184..5190).contains(&records[0]["index"].as_u64().unwrap()), "{}", records[0]);
-    assert_eq!(of_type("alert").map(|alert| &alert["severity"]).collect::<Vec<_>>(), ["warning", "page"]);
-}
-
-#[test]
-fn a_backfilled_key_alerts_from_its_first_live_row() {
-    // The level moves before the daemon starts, so the alert's first record is only held back by the backfill.
-    let (_server, _, stream) = StandIn::start(5, "query = 'level'\nstep = '1s'\nbackfill = '1h'");
-    let broker = Broker::with_topics(&[("out", 1)]);
-    let more = "publish = { alerts = 'out' }\ndetector = { learn_for = '50m' }";
-    let started = Time::from_timestamp(jiff::Timestamp::now()).unwrap();
-    let (_daemon, tap) = (Daemon::start(&(broker.table() + &stream.replace("MORE", more))), broker.tap("out"));
-    let alert: Value = eventually(|| tap.texts().first().map(|text| text.parse().unwrap()).ok_or("no alert".into()));
-    let time = |field: &str| alert[field].as_str().unwrap().parse::<Time>().unwrap().0;
-    assert!(time("since") < started.0 - 3 * Time::SECOND && time("ts") > started.0 - 2 * Time::SECOND, "{alert}");
 }
 
 #[test]
@@ -286,25 +157,6 @@ fn real_prometheus_shows_a_shift_and_either_side_may_be_killed() {
     await_unbroken_steps(&tap, 200, 5);
     let report = daemon.folder.succeeds("detect --config regimed.toml --since 1h").0;
     assert!(report.contains("name=level") && report.contains("value rose"), "{report}");
-}
-
-#[test]
-#[ignore = "needs prometheus"]
-fn real_prometheus_gives_two_weeks_or_what_it_has() {
-    let mut prometheus = Server::new();
-    prometheus.folder.write("prometheus.yml", "");
-    prometheus.start(PROMETHEUS);
-    let three_days_ago = jiff::Timestamp::now().as_second() - 3 * 86_400;
-    for (query, expected) in [
-        ("vector(time())".to_owned(), [(5, 13.0), (1, 1.0)]),
-        (format!("vector(time()) > {three_days_ago}"), [(5, 2.0), (1, 1.0)]),
-    ] {
-        let source = format!("kind = 'prometheus', url = 'http://{}', query = '{query}'", prometheus.address);
-        let stream = format!("[[stream]]\nname = 's'\npublish = {{ states = 'out' }}\nsource = {{ {source} }}");
-        let broker = Broker::with_topics(&[("out", 1)]);
-        let _daemon = Daemon::start(&(broker.table() + &stream));
-        assert_eq!(await_backfill(&broker.tap("out")), expected);
-    }
 }
 
 #[test]
