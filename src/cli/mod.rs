@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-/// Finds the regimes in streams of numbers: which one a series is in, when that changed and whether it is new.
+/// Watches streams of numbers: which regime each series is in, and whether it is as expected at this time.
 #[derive(Parser)]
 #[command(name = "regimed", version, max_term_width = 110)]
 struct Cli {
@@ -25,7 +25,7 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Service(service::ServiceCommand),
-    /// Find the regimes in a file, exactly as the daemon would have
+    /// Find the alerts and regimes in a file, exactly as the daemon would have
     Detect(Box<detect::Args>),
     #[command(flatten)]
     Models(models::ModelCommand),

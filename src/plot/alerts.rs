@@ -38,13 +38,14 @@ impl Chart<'_> {
         }
     }
 
-    /// Each alert's stretch of a panel.
-    pub(super) fn alert_shading(&self, top: f64, height: f64) -> Markup {
+    /// Each alert's stretch of the panel of `column`, paler where the alert did not name it.
+    pub(super) fn alert_shading(&self, column: usize, top: f64, height: f64) -> Markup {
         html! {
             @for alert in self.shaded_alerts() {
                 @let Range { start, end } = self.extent(alert);
-                rect class={ "during-" (alert.severity.label()) } x=(start) y=(top) width=(px(end - start))
-                    height=(height) { (tooltip(alert)) }
+                @let is_named = alert.columns.iter().any(|named| named.0 == column);
+                rect class={ "during-" (alert.severity.label()) @if !is_named { " unnamed" } } x=(start) y=(top)
+                    width=(px(end - start)) height=(height) { (tooltip(alert)) }
             }
         }
     }

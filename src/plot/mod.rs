@@ -56,7 +56,7 @@ pub fn figure(timeline: &Timeline, width: f64) -> Markup {
     let mut height = 0.0;
     let chart = Chart::new(timeline, 1, width).draw(&mut height);
     html! {
-        svg.regimed-plot role="img" aria-label="Recent rows, shaded by regime" viewBox={ "0 0 " (width) " " (height) } {
+        svg.regimed-plot role="img" aria-label="Recent rows, with their alerts and regimes" viewBox={ "0 0 " (width) " " (height) } {
             (chart)
         }
     }

@@ -22,7 +22,9 @@ impl Chart<'_> {
     pub(super) fn column_panel(&self, column: usize, height: f64, y: &mut f64) -> Markup {
         let track = &self.timeline.tracks[column];
         let points: Vec<_> = self.edges.iter().copied().zip(track.spans()).filter(|(_, span)| span.count > 0).collect();
-        let (least, most) = scale(&points);
+        // What is never negative needs no band below 0.
+        let floor = if points.iter().all(|(_, span)| span.least >= 0.0) { 0.0 } else { f64::NEG_INFINITY };
+        let (least, most) = scale(&points, floor);
         let top = *y + NAME_HEIGHT;
         *y = top + height;
         let down = |value: f64| px(top + height * (most - value.clamp(least, most)) / (most - least));
@@ -36,11 +38,11 @@ impl Chart<'_> {
             @if points.iter().any(|(_, span)| span.has_band()) {
                 path.expected d={
                     @for run in runs.iter().flat_map(|run| run.split(|(_, span)| !span.has_band())) {
-                        (outline(run, |span| down(span.high), |span| down(span.low)))
+                        (outline(run, |span| down(span.high), |span| down(span.low.max(floor))))
                     }
                 } {}
             }
-            (self.alert_shading(top, height))
+            (self.alert_shading(column, top, height))
             @if self.timeline.rows_per_bucket > 1 {
                 path.range d={ @for run in &runs { (outline(run, |span| down(span.most), |span| down(span.least))) } } {}
             }
@@ -83,7 +85,8 @@ impl Chart<'_> {
     fn frame(&self, name: &str, top: f64, height: f64, ticks: impl Iterator<Item = (f64, String)>) -> Markup {
         html! {
             text.name x=(LEFT) y=(top - 6.0) { (name) }
-            g.shade.pale[self.has_bands()] { (self.shading(top, height)) }
+            // Beside the colours of alerts, those of regimes would mislead. The ribbon still has them.
+            @if self.timeline.alerts == 0 { g.shade.pale[self.has_bands()] { (self.shading(top, height)) } }
             path.grid d={ @for (x, _) in &self.ticks { "M" (x) " " (top) "v" (height) } } {}
             @for (y, text) in ticks {
                 path.grid d={ "M" (LEFT) " " (y) "H" (self.right) } {}
@@ -93,15 +96,13 @@ impl Chart<'_> {
     }
 }
 
-/// The values at the foot and at the top of a panel.
-fn scale(points: &[(f64, &Span)]) -> (f64, f64) {
+/// The values at the foot and at the top of a panel, whose band ends at `floor`.
+fn scale(points: &[(f64, &Span)], floor: f64) -> (f64, f64) {
     let spans = || points.iter().map(|point| point.1);
     let least = spans().map(|span| span.least).reduce(f64::min).unwrap_or(0.0);
     let most = spans().map(|span| span.most).reduce(f64::max).unwrap_or(0.0);
     let room = BAND_ROOM * (most - least);
-    // What is never negative needs no room below 0.
-    let floor = if least >= 0.0 { (least - room).max(0.0) } else { least - room };
-    let least = spans().map(|span| span.low).fold(least, f64::min).max(floor);
+    let least = spans().map(|span| span.low).fold(least, f64::min).max(least - room).max(floor);
     let most = spans().map(|span| span.high).fold(most, f64::max).min(most + room);
     let margin = if most - least > 1e-12 * most.abs() { 0.06 * (most - least) } else { 0.1 * most.abs().max(1.0) };
     (least - margin, most + margin)

@@ -18,13 +18,14 @@ fn scratch(hosts: usize, steps: usize) -> Scratch {
 fn the_report_tells_of_regimes_changes_and_pages() {
     let (report, notes) = scratch(2, 4000).succeeds("detect in.csv --key host");
     assert_eq!(notes, "regimed: time from ts (seconds); observing latency\n");
+    assert!(report.starts_with("2 pages and 0 warnings in 2 of 2 keys:\n"), "{report}");
     assert!(
-        report.starts_with("host=web0: 4,000 rows from 2023-11-14 22:13:20 to 2023-11-17 16:52:20 UTC\n"),
+        report.contains("\nhost=web0: 4,000 rows from 2023-11-14 22:13:20 to 2023-11-17 16:52:20 UTC\n"),
         "{report}"
     );
-    assert!(report.contains("0 → 1   new, pages  latency rose from 1"), "{report}");
+    assert!(report.contains("0 → 1   new   latency rose from 1"), "{report}");
     assert!(
-        report.ends_with("2 changes among 2 keys in 3 days; 2 would have paged: 0.72 pages per day.\n"),
+        report.ends_with("2 changes among 2 keys in 3 days. Of 2 alerts, 2 would have paged: 0.72 pages per day.\n"),
         "{report}"
     );
 }
@@ -160,7 +161,7 @@ fn the_example_configurations_read_what_their_sources_send() {
     scratch.write("in", "system,host=a load1=0.5 60\nswap,host=a used_percent=1 60\nmem,host=a used_percent=40 60");
     let report = scratch.succeeds("detect -c telegraf.toml --stream pushed in").0;
     assert!(
-        report.starts_with("host=a: 1 row") && report.contains("0.5000 ± 0") && report.contains("40.00 ± 0"),
+        report.contains("\nhost=a: 1 row") && report.contains("0.5000 ± 0") && report.contains("40.00 ± 0"),
         "{report}"
     );
     assert!(scratch.fails("detect -c telegraf.toml in").contains("hosts, pushed, samples"));

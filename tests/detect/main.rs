@@ -1,5 +1,6 @@
 //! Reading input, the engine, and `regimed detect`.
 
+mod alerts;
 mod command;
 mod decoders;
 mod engine;

@@ -27,6 +27,15 @@ fn flags_that_cannot_be_followed_are_refused() {
         ("detect in.csv --columns x,X", "names `x` twice"),
         ("detect in.jsonl --columns x,x", "names `x` twice"),
         ("detect in.csv --plot out.PNG", "--plot writes SVG; try out.svg"),
+        ("detect in.csv --page-on nope=up", "no column `nope` is observed"),
+        ("detect in.csv --page-on x", "name a column and its conditions"),
+        ("detect in.csv --page-on x=high", "`high` is none of up, down"),
+        ("detect in.csv --page-on x=above=many", "`many` is not a number"),
+        ("detect in.csv --page-on x=up,down", "the direction is given twice"),
+        ("detect in.csv --page-on x=up --page-on x=above=1", "names `x` twice"),
+        ("detect in.csv --page-on x=up --page-on X=down", "names `x` twice"),
+        ("detect in.csv --page-after soon", "--page-after"),
+        ("detect in.csv --timezone Berlin", "`timezone` is \"Berlin\""),
         ("detect in.csv --emit classes", "needs a classifier"),
         ("detect in.csv --measurements cpu", "does not apply to a table"),
         ("detect in.lp --time ts", "does not apply to the influx format"),
@@ -54,7 +63,7 @@ fn an_output_never_replaces_the_input() {
 
 #[test]
 fn a_field_that_never_appears_is_warned_of() {
-    for flags in ["--columns x,nope", "--counters x,nope"] {
+    for flags in ["--columns x,nope", "--counters x,nope", "--page-on nope=up"] {
         let notes = scratch().succeeds(&format!("detect in.jsonl {flags}")).1;
         assert!(notes.contains("has the field `nope`") && !notes.contains("`x`"), "{notes}");
     }

@@ -63,13 +63,14 @@ fn gravest(history: &History, count: usize) -> Vec<&ReportedAlert> {
 }
 
 fn list(alerts: &[(&History, &ReportedAlert)], out: &mut impl Write) -> io::Result<()> {
-    let mut rows = vec![["Key", "Since", "Row", "Lasted", "Severity", "Ended", "What happened"].map(String::from)];
+    let mut rows =
+        vec![["Key", "Since (UTC)", "Row", "Open for", "Severity", "Ended", "What happened"].map(String::from)];
     rows.extend(alerts.iter().map(|(history, alert)| {
         [
             if history.key.as_json() == Key::NONE { String::new() } else { history.key.to_string() },
             alert.since.map(clock).unwrap_or_default(),
             alert.since_index.to_string(),
-            lasted(history, alert),
+            open_for(history, alert),
             alert.severity.label().into(),
             alert.end.as_ref().map_or("still open".into(), |end| end.resolution.label().replace('_', " ")),
             alert.summary.clone(),
@@ -84,7 +85,7 @@ fn list(alerts: &[(&History, &ReportedAlert)], out: &mut impl Write) -> io::Resu
 }
 
 /// From its first row to the one that ended it, or to the key's last.
-fn lasted(history: &History, alert: &ReportedAlert) -> String {
+fn open_for(history: &History, alert: &ReportedAlert) -> String {
     let last = (history.rows, history.span.map(|span| span.1));
     let (index, time) = alert.end.as_ref().map_or(last, |end| (end.index, end.time));
     match alert.since.zip(time) {

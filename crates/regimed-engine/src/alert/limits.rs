@@ -61,7 +61,8 @@ impl JumpHistory {
     pub fn note(&mut self, direction: usize, sizes: [f64; 2], resolution: f64) {
         self.block_rows += 1.0;
         for side in [UP, DOWN] {
-            let [spike, plateau] = sizes.map(|size| if side == direction && size > 0.01 * resolution { size } else { 0.0 });
+            let [spike, plateau] =
+                sizes.map(|size| if side == direction && size > 0.01 * resolution { size } else { 0.0 });
             self.blocks[SPIKE][side].note(spike);
             self.blocks[PLATEAU][side].note(plateau);
             self.hours[side].note(spike);
@@ -113,8 +114,8 @@ impl JumpHistory {
             let daily = calendar.map_or(f64::NAN, |(_, local)| self.daily_jump(side, local));
             let weekly = calendar.map_or(0.0, |(calendar, local)| Self::sustained_jump(side, calendar, local));
             if side == DOWN {
- limits.usual_fall = weekly.max(if daily.is_nan() { usual[SPIKE][DOWN] } else { daily });
- }
+                limits.usual_fall = weekly.max(if daily.is_nan() { usual[SPIKE][DOWN] } else { daily });
+            }
             let calm = (daily / usual[SPIKE][side]).powf(tuning::CALM_TIME_POWER);
             let calm = if calm < 1.0 { calm.max(tuning::CALM_TIME_FLOOR) } else { 1.0 };
             let tail = if side == UP { skew.powf(tuning::SKEW_POWER) } else { 1.0 };
