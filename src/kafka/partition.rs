@@ -100,7 +100,7 @@ impl Log for Partition {
         let next = &mut self.next;
         let outcome = self.queue.next(wait, |entry| {
             entry.map(|entry| {
-                // tansu sends the end of a compacted partition twice.
+                // Some brokers send the end of a compacted partition twice.
                 if entry.position < *next {
                     return Ok(Read::Nothing);
                 }

@@ -1,17 +1,14 @@
-//! Other people's programs in place of the mock: tansu as the broker, kcat as a client and Prometheus as the scraper.
+//! Other people's programs: kcat as a client and Prometheus as the scraper.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::net::TcpStream;
 use std::process::{Child, Command};
 
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
-use rdkafka::{ClientConfig, Message};
 use serde_json::Value;
 
-use crate::harness::{Broker, Client, Daemon, Rows, eventually, eventually_equals, free_port};
+use crate::harness::{Broker, Daemon, Rows, eventually, eventually_equals, free_port};
+use crate::kafka;
 use crate::support::Scratch;
-use crate::{kafka, merge};
 
 /// A server on a loopback port, in a folder of its own. It is killed when dropped.
 pub struct Server {
@@ -53,97 +50,6 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.kill();
     }
-}
-
-const TANSU: &str = "tansu broker --listener-url tcp://ADDRESS --advertised-listener-url tcp://ADDRESS \
-                     --storage-engine sqlite://tansu.db?maintenance_interval=2s";
-
-fn tansu_with_topics(topics: &[(&str, i32, &str)]) -> (Server, Client) {
-    let mut tansu = Server::new();
-    tansu.start(TANSU);
-    let admin: AdminClient<_> = ClientConfig::new().set("bootstrap.servers", &tansu.address).create().unwrap();
-    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-    for &(name, partitions, policy) in topics {
-        let topic = NewTopic::new(name, partitions, TopicReplication::Fixed(1)).set("cleanup.policy", policy);
-        runtime.block_on(admin.create_topics([&topic], &AdminOptions::new())).unwrap().remove(0).unwrap();
-    }
-    let client = Client::new(&tansu.address);
-    (tansu, client)
-}
-
-#[test]
-#[ignore = "needs tansu"]
-fn topics_are_created_and_state_outlives_compaction_and_a_broker_restart() {
-    const CHANGELOG: &str = "regimed.s.changelog";
-    let ((mut tansu, client), rows) = (tansu_with_topics(&[("in", 2, "delete")]), Rows { hosts: 4 });
-    let send = |steps: std::ops::Range<usize>| {
-        client.send_rows("in", rows, steps.clone(), |host, _| (host + steps.start / 60) % 2);
-    };
-    let mut daemon = Daemon::start(&(client.table_with("") + merge::STREAM));
-    let out = client.tap("out");
-    assert_eq!([CHANGELOG, "regimed.s.journal"].map(|topic| client.partitions(topic)), [2, 2]);
-    for end in [60, 120] {
-        send(end - 60..end);
-        out.await_exactly(&rows.records("s", 0..end));
-        daemon.stop();
-        daemon.launch();
-    }
-    daemon.stop();
-
-    // Compaction has run once each key is at one offset.
-    eventually(|| {
-        let (tap, last) = (client.tap(CHANGELOG), client.bounds(CHANGELOG, 0).end - 1);
-        let first_partition = || tap.messages().into_iter().filter(|message| message.partition() == 0);
-        eventually_equals(Some(last), || first_partition().map(|message| message.offset()).max());
-        let keys: BTreeSet<_> = first_partition().map(|message| message.key().map(<[u8]>::to_vec)).collect();
-        let offsets: BTreeSet<_> = first_partition().map(|message| message.offset()).collect();
-        (keys.len() == offsets.len()).then_some(()).ok_or("not compacted".into())
-    });
-    daemon.launch();
-    send(120..180);
-    out.await_exactly(&rows.records("s", 0..180));
-
-    tansu.kill();
-    daemon.await_trouble("no broker answers");
-    tansu.start(TANSU);
-    send(180..240);
-    out.await_exactly(&rows.records("s", 0..240));
-    daemon.await_ready();
-    assert!(daemon.folder.succeeds("check --config regimed.toml --connect").0.contains("compact exists"));
-}
-
-#[test]
-#[ignore = "needs tansu"]
-fn a_changelog_that_is_not_compacted_is_pointed_out() {
-    let (_tansu, client) = tansu_with_topics(&[("in", 1, "delete"), ("regimed.s.changelog", 1, "delete")]);
-    let daemon = Daemon::start(&(client.table_with("") + kafka::STREAM));
-    daemon.await_log("cleanup.policy=delete");
-    assert!(daemon.folder.fails("check --config regimed.toml --connect").contains("cleanup.policy=delete"));
-}
-
-#[test]
-#[ignore = "needs tansu"]
-fn scram_takes_the_right_password_from_a_file_and_refuses_a_wrong_one() {
-    let ((mut tansu, client), rows) = (tansu_with_topics(&[("in", 1, "delete")]), Rows { hosts: 2 });
-    client.send_rows("in", rows, 0..50, |_, _| 0);
-    assert!(
-        tansu.command("tansu user create --broker tcp://ADDRESS regimed hunter2").output().unwrap().status.success()
-    );
-    tansu.start(&format!("{TANSU} --authentication"));
-
-    let login = "'security.protocol' = 'sasl_plaintext', 'sasl.mechanism' = 'SCRAM-SHA-512', \
-                 'sasl.username' = 'regimed', 'sasl.password' = { file = 'password' }";
-    let mut daemon = Daemon::prepare(&(client.table_with(login) + kafka::STREAM));
-    let refusal = daemon.folder.write("password", "hunter3").fails("check --config regimed.toml --connect");
-    assert!(refusal.to_lowercase().contains("auth") && !refusal.contains("hunter3"), "{refusal}");
-    daemon.folder.write("password", "hunter2").succeeds("check --config regimed.toml --connect");
-    daemon.launch();
-    daemon.await_count("regimed_observations_total", "", 100);
-    daemon.stop();
-    assert!(!daemon.log().contains("hunter2"));
-
-    tansu.start(TANSU);
-    client.tap("out").await_exactly(&rows.records("s", 0..50));
 }
 
 #[test]
