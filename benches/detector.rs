@@ -1,4 +1,4 @@
-//! What the self-teaching detector costs a row and a key: `cargo bench --bench detector`.
+//! What the adaptive detector and the alerts cost a row and a key: `cargo bench --bench detector`.
 
 #[path = "support/clock.rs"]
 mod clock;
@@ -14,6 +14,9 @@ use series::{Dice, names};
 
 const ROWS: usize = 200_000;
 const KEYS: usize = 2000;
+/// Seconds between rows: for timing, and for filling the calendar of each key that is weighed.
+const STEP: i64 = 60;
+const COARSE_STEP: i64 = 480;
 const ROWS_A_KEY: usize = 3000;
 
 fn main() {
@@ -27,23 +30,23 @@ fn main() {
         let mut workspace = Workspace::default();
         let time = |_| {
             let start = clock::cpu_seconds();
-            follow(&rows, &mut workspace);
+            follow(&rows, STEP, &mut workspace);
             clock::cpu_seconds() - start
         };
         let nanoseconds = 1e9 * (0..5).map(time).fold(f64::MAX, f64::min) / rows.len() as f64;
 
         let (count, before) = (KEYS / columns, resident_kib());
-        keys.extend((0..count).map(|_| Box::new(follow(&rows[..ROWS_A_KEY], &mut workspace))));
+        keys.extend((0..count).map(|_| Box::new(follow(&rows[..ROWS_A_KEY], COARSE_STEP, &mut workspace))));
         println!("{columns:7}  {regimes:7}  {nanoseconds:8.0}  {:9.1}", (resident_kib() - before) / count as f64);
         inputs.push(rows);
     }
 }
 
-fn follow(rows: &[Vec<f64>], workspace: &mut Workspace) -> Detector {
+fn follow(rows: &[Vec<f64>], step: i64, workspace: &mut Workspace) -> Detector {
     let (settings, columns) = (Settings::default(), names(rows));
     let mut detector = Detector::new(&settings, &columns);
-    for (second, row) in (0..).zip(rows) {
-        let stamp = Stamp::Stated(Time(second * 1_000_000_000));
+    for (index, row) in (0..).zip(rows) {
+        let stamp = Stamp::Stated(Time(index * step * Time::SECOND));
         std::hint::black_box(detector.observe(&settings, &columns, stamp, row, workspace));
     }
     detector

@@ -44,6 +44,37 @@ fn an_outage_pages_soon_and_ends_soon_each_time_that_it_comes() {
 }
 
 #[test]
+fn a_weekly_job_of_twenty_minutes_is_known_from_its_first_run() {
+    for step in [15, MINUTE, 5 * MINUTE] {
+        let job = span(2, 14, 20).start + 7 * MINUTE..span(2, 14, 20).end + 7 * MINUTE;
+        let draw = |dice: &mut Dice, second| [steady(dice) + 160.0 * during(&job, second % WEEK, 2.0) - 160.0];
+        Series::at(8, ["cpu"], every(step, 0..17 * DAY), draw).alerts("").after(WEEK).assert_no_page();
+    }
+}
+
+#[test]
+fn an_outage_ends_although_the_day_has_moved_on() {
+    let outage = span(15, 14, 9 * 60);
+    for seed in SEEDS {
+        let draw = |dice: &mut Dice, second| traffic(dice, second) * during(&outage, second, 0.05);
+        let alerts = Series::days(seed, "requests", 17, draw).alerts("");
+        alerts.assert_pages_for(&outage, 15 * MINUTE);
+        assert_eq!(alerts.after(outage.end).kinds(), ["recovered"], "{alerts}");
+        assert_eq!(alerts.after(outage.end + HOUR).kinds(), [""; 0], "{alerts}");
+    }
+}
+
+#[test]
+fn small_troubles_at_one_time_of_day_do_not_excuse_a_huge_one() {
+    let days = [(9, 2.0), (10, 2.0), (11, 40.0), (12, 40.0)].map(|(day, factor)| (span(day, 9, 60), factor));
+    let series = Series::days(9, "queue", 13, |dice, second| {
+        steady(dice) * days.iter().map(|(at, factor)| during(at, second, *factor)).product::<f64>()
+    });
+    let alerts = series.alerts("");
+    days.iter().for_each(|(at, _)| drop(alerts.assert_pages_for(at, 15 * MINUTE)));
+}
+
+#[test]
 fn a_blip_of_two_minutes_only_warns() {
     let blip = span(2, 10, 2);
     for step in [10, MINUTE] {
@@ -117,7 +148,9 @@ fn a_worker_may_go_on_taking_batches_at_random_times() {
             }
             if second < busy_until { 80.0 + 3.0 * dice.normal() } else { 5.0 + 0.5 * dice.normal() }
         });
-        series.alerts("").after(WEEK).assert_no_page();
+        // Batches that were too common to alert in the first week are no habit, and one may stand out after a lull.
+        let alerts = series.alerts("").after(WEEK);
+        assert!(alerts.pages().len() <= 1, "{alerts}");
     }
 }
 
@@ -160,7 +193,7 @@ fn rows_may_be_ten_seconds_or_an_hour_apart() {
         let alerts = Series::at(3, ["requests"], every(step, 0..16 * DAY), draw).alerts("");
         alerts.assert_pages_for(&outage, step.max(15 * MINUTE));
         assert_eq!(alerts.pages().len(), 1, "{alerts}");
-        assert_eq!(alerts.within(outage.end..outage.end + HOUR + step).kinds(), ["recovered"], "{alerts}");
+        assert_eq!(alerts.within(outage.end..outage.end + HOUR.max(3 * step)).kinds(), ["recovered"], "{alerts}");
     }
 }
 

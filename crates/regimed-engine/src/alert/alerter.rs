@@ -4,10 +4,11 @@ use regimed_data::{Alert, AlertColumn, Reading, Resolution, Severity, Stamp, Tim
 use serde::{Deserialize, Serialize};
 
 use super::clock::{Advance, LocalTime, RowClock, Tick};
-use super::column::{ColumnMonitor, Moment, Trouble};
+use super::column::{ColumnMonitor, Moment};
+use super::gains::Gains;
 use super::habits::Habits;
 use super::policy::{Decision, Situation, decide};
-use super::sudden::Gains;
+use super::trouble::Trouble;
 use super::tuning;
 use super::wording::{Subject, summary};
 use crate::plan::{Sensitivity, Settings};
@@ -108,21 +109,18 @@ impl Alerter {
             is_past: matches!(input.stamp, Stamp::Backfilled(_)),
             ..Situation::default()
         };
-        let mut page_score = None::<f64>;
+        let mut certainty = None::<f64>;
         for (place, (column, &value)) in self.columns.iter_mut().zip(values).enumerate() {
             let found = column.observe(value, moment);
             situation.ended = situation.ended.max(found.ended);
-            let Some(trouble) = &column.trouble else { continue };
-            situation.is_in_trouble = true;
+            situation.is_in_trouble |= column.trouble.is_some();
             let Some(evidence) = found.evidence else { continue };
             situation.has_evidence = true;
             let page_on = input.settings.page_on(Subject::of(place, input.columns, input.preprocessor).column);
-            if evidence.page_score.is_finite() && page_on.allows(evidence.value, evidence.expected) {
+            if let Some(own) = found.certainty.filter(|_| page_on.allows(evidence.value, evidence.expected)) {
                 self.pageable_since =
                     Some(self.pageable_since.map_or(evidence.since, |since| since.min(evidence.since)));
-                if trouble.peak_score >= evidence.page_score {
-                    page_score = Some(page_score.map_or(evidence.score, |score| score.max(evidence.score)));
-                }
+                certainty = Some(certainty.map_or(own, |other| other.max(own)));
             }
         }
         if !situation.is_in_trouble {
@@ -131,8 +129,8 @@ impl Alerter {
         }
         // A key that is older than its calendar has yet to show its daily jobs, but their regimes are known.
         let lacks_a_day = tick.is_timed && tick.age < 1e-9 * input.settings.learning_nanoseconds() as f64;
-        let page_score = page_score.filter(|_| !lacks_a_day || reading.in_novel_state);
-        Situation { pageable: self.pageable_since.map(|since| tick.now - since).zip(page_score), ..situation }
+        let certainty = certainty.filter(|_| !lacks_a_day || reading.in_novel_state);
+        Situation { pageable: self.pageable_since.map(|since| tick.now - since).zip(certainty), ..situation }
     }
 
     #[cold]

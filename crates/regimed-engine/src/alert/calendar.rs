@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::clock::{BINS_A_DAY, BINS_AN_HOUR, LocalTime};
+use super::tuning;
 
 pub const DAYS: usize = 14;
 /// The same time on another day is anywhere within so many bins, since jobs start late and clocks change.
@@ -124,16 +125,29 @@ impl Calendar {
         sum / count
     }
 
+    /// How far the mean usually moves from so many `bins` ago to the next bin: the median of yesterday and this day of
+    /// the last two weeks, so that no one day's event counts.
+    pub fn usual_change(&self, bins: usize, local: LocalTime) -> f64 {
+        let [day, week, fortnight] = [1, 7, DAYS].map(|days| {
+            let [next, earlier] = [0, bins].map(|ago| self.decode_normal(self.bin(local.lag(days) + ago)));
+            Some(next - earlier).filter(|change| !change.is_nan()).unwrap_or(0.0)
+        });
+        day.clamp(week.min(fortnight), week.max(fortnight))
+    }
+
     /// Whether this time of the week has been seen.
     pub fn has_seen(&self, local: LocalTime) -> bool {
         [7, DAYS].into_iter().any(|days| (1..=SLACK).any(|ago| !self.mean(local.lag(days) + ago).is_nan()))
     }
 
-    /// Takes the latest `count` bins out of the examples, unless the same time has now been in trouble three times.
-    pub fn mark_trouble(&mut self, count: usize, local: LocalTime) {
+    /// Takes the latest `count` bins out of the examples, unless the same time has now been in such trouble three times.
+    pub fn mark_trouble(&mut self, count: usize, expected: f64, local: LocalTime) {
         for ago in 1..=count.min(self.bins.len()) {
             let earlier = (1..=7).map(|days| ago + local.lag(days)).flat_map(|same| same - SLACK..=same + SLACK);
-            let times = earlier.map(|ago| self.bin(ago) & TROUBLE_BITS).max().unwrap_or(0) + 1;
+            let mean = self.mean(ago);
+            let differs = |then: usize| (self.mean(then) - mean).abs() > tuning::ALIKE_PART * (mean - expected).abs();
+            let times =
+                earlier.filter(|&then| !differs(then)).map(|then| self.bin(then) & TROUBLE_BITS).max().unwrap_or(0) + 1;
             self.set_trouble(ago, times.min(RECURRENCES));
         }
     }

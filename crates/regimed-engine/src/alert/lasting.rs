@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::calendar::{Calendar, DAYS, SLACK};
-use super::clock::{BINS_A_DAY, LocalTime};
+use super::clock::{BIN, BINS_A_DAY, LocalTime};
 use super::limits::JumpLimits;
 use super::long_run::LongRun;
 use super::magnitudes::Maxima;
@@ -59,7 +59,7 @@ pub struct Comparison {
     pub expected: f64,
     /// How many bins ago the difference began.
     pub bins: usize,
-    /// How far the last half hour lies above the example's.
+    /// How far the latest bin lies above the example's.
     pub latest_excess: f64,
 }
 
@@ -98,15 +98,16 @@ impl LastingTest {
         calendar.mark_normal(BINS_A_DAY + 2 * SLACK);
     }
 
-    /// The distance at which a stretch has a score of 1, where `expected` is normal. NaN for the first days.
-    pub fn limit(&self, stretch: usize, expected: f64, jumps: &JumpLimits, long_run: &LongRun) -> f64 {
+    /// The distance at which a stretch has a score of 1, at this `level`. NaN for the first days.
+    pub fn limit(&self, stretch: usize, level: f64, interval: f64, jumps: &JumpLimits, long_run: &LongRun) -> f64 {
         let Some(usual) = self.usual else { return f64::NAN };
         let own = match stretch {
             SHORT => tuning::SHORT_FACTOR * usual[SHORT] + tuning::SHORT_NOISE_FACTOR * jumps.noise,
             _ => tuning::LONG_FACTOR * usual[LONG],
         };
-        let drift = (tuning::DRIFT_PART * expected.abs()).min(tuning::DRIFT_SPREADS * long_run.spread());
-        own + drift + tuning::RESOLUTION_PART * (long_run.resolution + jumps.burst_floor)
+        let drift = (tuning::DRIFT_PART * level.abs()).min(tuning::DRIFT_SPREADS * long_run.spread());
+        let one_count = long_run.resolution * (interval / (STRETCHES[stretch].part_bins as f64 * BIN)).min(1.0);
+        own + drift + one_count + tuning::RESOLUTION_PART * (long_run.resolution + jumps.burst_floor)
     }
 
     /// Finds the nearest example, and notes its distance. The latest `trouble_bins` are no examples.
@@ -168,7 +169,7 @@ impl LastingTest {
             value: means[worst],
             expected: expected[worst],
             bins: (earliest + 1) * shape.part_bins,
-            latest_excess: (latest[0] + latest[1] - example[0] - example[1]) / 2.0,
+            latest_excess: latest[0] - (example[0] + example[1] + expected[0]) / 3.0,
         })
     }
 }

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::calendar::{Calendar, DAYS, SLACK};
-use super::clock::{BINS_AN_HOUR, LocalTime, Tick};
-use super::magnitudes::Maxima;
+use super::clock::{BIN, BINS_AN_HOUR, LocalTime, Tick};
+use super::gains::Gains;
+use super::magnitudes::{Maxima, Ranked};
+use super::trouble::Evidence;
 use super::tuning;
 
 /// The places of the two directions in an array.
@@ -37,6 +39,8 @@ pub struct JumpHistory {
 pub struct JumpLimits {
     /// The jump that has a score of 1, by length and direction.
     pub sudden: [[f64; 2]; 2],
+    /// The same, were no jump usual at this time.
+    pub unscheduled: [[f64; 2]; 2],
     /// The fall that is usual at this time.
     pub usual_fall: f64,
     /// The usual worst plateau in the calmer direction.
@@ -49,7 +53,22 @@ pub struct JumpLimits {
 
 impl Default for JumpLimits {
     fn default() -> Self {
-        Self { sudden: [[f64::NAN; 2]; 2], usual_fall: f64::NAN, noise: f64::NAN, burst_floor: 0.0, skew: 1.0 }
+        let unknown = [[f64::NAN; 2]; 2];
+        Self {
+            sudden: unknown,
+            unscheduled: unknown,
+            usual_fall: f64::NAN,
+            noise: f64::NAN,
+            burst_floor: 0.0,
+            skew: 1.0,
+        }
+    }
+}
+
+impl JumpLimits {
+    /// How many times the usual evidence a page needs, given the column's skew.
+    pub fn doubt(&self, evidence: &Evidence) -> f64 {
+        if evidence.value > evidence.expected { self.skew.powf(tuning::PAGE_SKEW_POWER) } else { 1.0 }
     }
 }
 
@@ -96,71 +115,104 @@ impl JumpHistory {
         self.blocks.as_flattened_mut().iter_mut().for_each(|maxima| maxima.keep(YOUNG_BLOCKS));
     }
 
-    /// The limits for the hour that is open. A row of `resolution` is never a jump, and `gains` is what one row weighs
-    /// in each length.
-    pub fn limits(&self, calendar: Option<(&Calendar, LocalTime)>, resolution: f64, gains: [f64; 2]) -> JumpLimits {
+    /// The limits for the hour that is open, where rows are `interval` apart. A row of `resolution` is never a jump.
+    pub fn limits(&self, calendar: Option<(&Calendar, LocalTime)>, resolution: f64, interval: f64) -> JumpLimits {
         let ranked = self.blocks.each_ref().map(|sides| sides.each_ref().map(Maxima::all));
         let usual = ranked.each_ref().map(|sides| sides.each_ref().map(|side| side.usual_worst(tuning::JUMP_TAIL)));
+        let daily = [UP, DOWN].map(|side| calendar.map_or(f64::NAN, |(_, local)| self.daily_jump(side, local)));
+        let weekly = calendar.map_or([0.0; 2], |(calendar, local)| self.weekly_jumps(calendar, local));
+        let floors = ranked[SPIKE].each_ref().map(burst_floor);
         let skew = (usual[SPIKE][UP] / usual[SPIKE][DOWN].max(resolution)).max(1.0).min(tuning::MOST_SKEW);
-        let mut limits =
-            JumpLimits { skew, noise: usual[PLATEAU][UP].min(usual[PLATEAU][DOWN]), ..JumpLimits::default() };
+        let mut limits = JumpLimits {
+            usual_fall: weekly[DOWN].max(if daily[DOWN].is_nan() { usual[SPIKE][DOWN] } else { daily[DOWN] }),
+            noise: usual[PLATEAU][UP].min(usual[PLATEAU][DOWN]),
+            burst_floor: floors[UP].max(floors[DOWN]),
+            skew,
+            ..JumpLimits::default()
+        };
+        if limits.noise.is_nan() {
+            return limits;
+        }
+        let factors = [tuning::SPIKE_FACTOR, tuning::PLATEAU_FACTOR];
+        let gains = Gains::of(interval).recent;
         for side in [UP, DOWN] {
-            let spikes = &ranked[SPIKE][side];
-            let has_bursts =
-                spikes.quantile(tuning::BURST_QUANTILE) > tuning::BURST_RATIO * spikes.quantile(tuning::LOW_QUANTILE);
-            let floor = if has_bursts { tuning::BURST_PART * spikes.quantile(1.0) } else { 0.0 };
-            limits.burst_floor = limits.burst_floor.max(floor);
-
-            let daily = calendar.map_or(f64::NAN, |(_, local)| self.daily_jump(side, local));
-            let weekly = calendar.map_or(0.0, |(calendar, local)| Self::sustained_jump(side, calendar, local));
-            if side == DOWN {
-                limits.usual_fall = weekly.max(if daily.is_nan() { usual[SPIKE][DOWN] } else { daily });
-            }
-            let calm = (daily / usual[SPIKE][side]).powf(tuning::CALM_TIME_POWER);
+            let calm = (daily[side] / usual[SPIKE][side])
+                .powf(tuning::CALM_TIME_POWER / (1.0 + interval / tuning::CALM_INTERVAL));
             let calm = if calm < 1.0 { calm.max(tuning::CALM_TIME_FLOOR) } else { 1.0 };
             let tail = if side == UP { skew.powf(tuning::SKEW_POWER) } else { 1.0 };
-            for (length, factor) in [(SPIKE, tuning::SPIKE_FACTOR), (PLATEAU, tuning::PLATEAU_FACTOR)] {
-                if !usual[length][side].is_nan() {
-                    let limit = factor
-                        * tail
-                        * (calm * usual[length][side].max(tuning::BOTH * usual[length][1 - side]))
-                            .max(gains[length] * resolution)
-                        + floor;
-                    // The noise in a spike is averaged away in a plateau, but a job's jump is not.
-                    let scheduled = daily - usual[SPIKE][side] + usual[length][side];
-                    limits.sudden[length][side] =
-                        limit.max(tuning::SCHEDULED_FACTOR * scheduled).max(tuning::WEEKLY_FACTOR * weekly);
-                }
+            for length in [SPIKE, PLATEAU] {
+                let worst = usual[length][side].max(tuning::OPPOSITE_PART * usual[length][1 - side]);
+                let limit = factors[length] * tail * (calm * worst).max(gains[length] * resolution) + floors[side];
+                // The noise in a spike is averaged away in a plateau, but a job's jump is not.
+                let job = daily[side] - usual[SPIKE][side] + usual[length][side];
+                limits.unscheduled[length][side] = limit;
+                limits.sudden[length][side] =
+                    limit.max(tuning::DAILY_FACTOR * job).max(tuning::WEEKLY_FACTOR * weekly[side]);
+            }
+            if interval >= BIN {
+                self.widen_for_sparse_rows(&mut limits, side);
             }
         }
         limits
     }
 
-    /// The spike that most of the last seven days had in one and the same hour, within an hour of now.
+    /// Sparse rows make a plateau only over hours, which the lasting test judges better. And their blocks take weeks to
+    /// learn of a rough spell, so the last day's second largest spike counts too.
+    fn widen_for_sparse_rows(&self, limits: &mut JumpLimits, side: usize) {
+        let (second, own) = (self.hours[side].ranked(1..=24).quantile(22.0 / 23.0), limits.unscheduled[SPIKE][side]);
+        let limit = own.max(tuning::ROUGH_DAY_FACTOR * second).min(tuning::ROUGH_DAY_LIMIT * own);
+        limits.unscheduled[SPIKE][side] = limit;
+        limits.sudden[SPIKE][side] = limits.sudden[SPIKE][side].max(limit);
+        limits.sudden[PLATEAU][side] = f64::INFINITY;
+    }
+
+    /// The spike that half of the last seven days had in one and the same hour, within an hour of now.
     fn daily_jump(&self, side: usize, local: LocalTime) -> f64 {
         let same_hour: [usize; 7] = std::array::from_fn(|day| local.lag(day + 1) / BINS_AN_HOUR);
         let usual = |shift: usize| self.hours[side].ranked(same_hour.iter().map(|hour| hour + shift - 1)).majority();
         (0..3).map(usual).fold(f64::NAN, f64::max)
     }
 
-    /// The largest step of the calendar within an hour of now on this day of earlier weeks, or on any day on which
-    /// trouble had recurred often enough to be normal.
-    fn sustained_jump(side: usize, calendar: &Calendar, local: LocalTime) -> f64 {
-        let on_day = |days: usize| {
+    /// By direction, the largest step of the calendar within an hour of now on this day of earlier weeks, or on any day
+    /// on which trouble had recurred often enough to be normal.
+    fn weekly_jumps(&self, calendar: &Calendar, local: LocalTime) -> [f64; 2] {
+        let mut largest = [0.0_f64; 2];
+        for days in (1..=7).chain([DAYS]) {
             let lag = local.lag(days);
-            let around = lag - 2 * SLACK..=lag + SLACK;
-            if days < 7 && !around.clone().any(|ago| calendar.has_recurred(ago)) {
-                return 0.0;
+            let has_recurred = (lag - 2 * SLACK..=lag + SLACK).any(|ago| calendar.has_recurred(ago));
+            if days < 7 && !has_recurred {
+                continue;
             }
-            let mut means = [f64::NAN; 3 * SLACK + 7];
-            calendar.read_normal(around.start() - 2, if side == UP { 1.0 } else { -1.0 }, &mut means);
-            // A step inside a bin takes two to show in full. What the half hours beside it share of it is a slope.
-            let step = |bins: &[f64]| {
-                (bins[2] - bins[4]).max(bins[2] - bins[3])
-                    - 0.5 * ((bins[0] - bins[2]).max(0.0) + (bins[4] - bins[6]).max(0.0))
-            };
-            means.windows(7).map(step).fold(0.0, f64::max)
-        };
-        (1..=7).chain([DAYS]).map(on_day).fold(0.0, f64::max)
+            // The means understate a short job, so last week's own jump counts if the rows then stayed there.
+            let hour = lag / BINS_AN_HOUR;
+            let jumps = self.hours.iter().filter(|_| days == 7).map(|hours| hours.ranked(hour - 1..=hour + 1));
+            let jump = jumps.map(|jumps| jumps.quantile(1.0)).fold(0.0, f64::max);
+            for (largest, step) in largest.iter_mut().zip(sharpest_steps(calendar, lag)) {
+                let stayed = has_recurred || step > tuning::STAY_PART * jump;
+                *largest = largest.max(if stayed { step.max(jump) } else { step });
+            }
+        }
+        largest
     }
+}
+
+/// What is lost among a column's frequent bursts, or 0 if it has none.
+fn burst_floor(spikes: &Ranked) -> f64 {
+    let has_bursts =
+        spikes.quantile(tuning::BURST_QUANTILE) > tuning::BURST_RATIO * spikes.quantile(tuning::LOW_QUANTILE);
+    if has_bursts { tuning::BURST_PART * spikes.quantile(1.0) } else { 0.0 }
+}
+
+/// The largest step up and down within an hour of the hour that began `lag` bins ago.
+fn sharpest_steps(calendar: &Calendar, lag: usize) -> [f64; 2] {
+    let mut means = [f64::NAN; 3 * SLACK + 7];
+    calendar.read_normal(lag - 2 * SLACK - 2, 1.0, &mut means);
+    [1.0, -1.0].map(|sign: f64| {
+        // A step inside a bin takes two to show in full. What the half hours beside it share of it is a slope.
+        let step = |bins: &[f64]| {
+            let rise = |later: usize, earlier: usize| sign * (bins[later] - bins[earlier]);
+            rise(2, 4).max(rise(2, 3)) - 0.5 * (rise(0, 2).max(0.0) + rise(4, 6).max(0.0))
+        };
+        means.windows(7).map(step).fold(0.0, f64::max)
+    })
 }

@@ -106,9 +106,9 @@ impl Ranked<'_> {
         below + place.fract() * (above - below)
     }
 
-    /// What more than half of them reach, or NaN.
+    /// What at least half of them reach, or NaN.
     pub fn majority(&self) -> f64 {
-        self.codes.len().checked_sub(1).map_or(f64::NAN, |last| self.maxima.decode(self.codes[last / 2]))
+        self.codes.len().checked_sub(1).map_or(f64::NAN, |last| self.maxima.decode(self.codes[last.div_ceil(2)]))
     }
 
     /// The maximum of an ordinary period, pushed out by `tail` times the scatter of such maxima. NaN until there are two.

@@ -9,6 +9,7 @@ mod alerter;
 mod calendar;
 mod clock;
 mod column;
+mod gains;
 mod habits;
 mod lasting;
 mod limits;
@@ -16,6 +17,7 @@ mod long_run;
 mod magnitudes;
 mod policy;
 mod sudden;
+mod trouble;
 mod tuning;
 mod wording;
 

@@ -4,19 +4,6 @@ use regimed_data::{Resolution, Severity};
 
 use super::tuning;
 
-/// One column is not as expected at this row.
-#[derive(Clone, Copy, Debug)]
-pub struct Evidence {
-    /// How many times its limit the move is.
-    pub score: f64,
-    /// The score that the trouble must have reached to page. It is infinite where this kind of evidence only warns.
-    pub page_score: f64,
-    pub value: f64,
-    pub expected: f64,
-    /// When the move began, in seconds.
-    pub since: f64,
-}
-
 /// All that the policy sees of a key at one row.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Situation {
@@ -28,7 +15,7 @@ pub struct Situation {
     pub has_evidence: bool,
     /// Why the last trouble ended, if it did at this row.
     pub ended: Option<Resolution>,
-    /// Where this row has evidence that may page: for how long there has been such evidence, and its score.
+    /// Where this row has evidence that may page: for how long there has been such evidence, and its certainty.
     pub pageable: Option<(f64, f64)>,
     /// The time that the row stands for.
     pub interval: f64,
@@ -48,8 +35,9 @@ pub fn decide(situation: Situation, page_after: f64) -> Option<Decision> {
     if !is_in_trouble {
         return open.map(|_| Decision::Resolve(ended.unwrap_or(Resolution::Recovered)));
     }
-    let pages = pageable.is_some_and(|(lasted, score)| {
-        lasted >= page_after || (interval >= 2.0 * page_after && score >= tuning::LONE_ROW_SCORE)
+    let pages = pageable.is_some_and(|(lasted, certainty)| {
+        // A row that stands for a long time pages by itself, and whoever asks for quick pages accepts more doubt.
+        lasted.max(interval / 2.0) >= page_after && certainty >= (page_after / tuning::PAGE_TIME).min(1.0)
     });
     let severity = if pages { Severity::Page } else { Severity::Warning };
     (has_evidence && !is_past && open < Some(severity)).then_some(Decision::Fire(severity))

@@ -2,30 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::gains::Gains;
 use super::limits::{DOWN, JumpLimits, PLATEAU, SPIKE, UP};
 use super::long_run::LongRun;
 use super::tuning;
-
-/// What one row weighs in each running mean, given the time between rows.
-#[derive(Clone, Copy)]
-pub struct Gains {
-    pub level: f64,
-    /// By length.
-    pub recent: [f64; 2],
-}
-
-impl Gains {
-    #[inline]
-    pub fn of(interval: f64) -> Self {
-        // Rows that all have one time still have to be followed.
-        let interval = if interval > 0.0 { interval } else { tuning::MINUTE };
-        let gain = |time: f64, most: f64| (interval * time.recip()).min(most);
-        Self {
-            level: gain(tuning::LEVEL_TIME, tuning::LEVEL_GAIN),
-            recent: [gain(tuning::SPIKE_TIME, 1.0), gain(tuning::PLATEAU_TIME, tuning::PLATEAU_GAIN)],
-        }
-    }
-}
 
 /// A row's distance from some level.
 #[derive(Clone, Copy)]
@@ -60,10 +40,9 @@ impl RunningMeans {
         }
     }
 
-    /// Moves the level towards a row, as if that lay no further out than its limit.
+    /// Moves the level towards a row, as if that lay no further `up` or `down` than this.
     #[inline]
-    pub fn follow(&mut self, value: f64, gains: Gains, limits: &JumpLimits) {
-        let [up, down] = limits.sudden[SPIKE];
+    pub fn follow(&mut self, value: f64, gains: Gains, [up, down]: [f64; 2]) {
         self.level += gains.level * (value - self.level).min(up).max(-down);
     }
 
@@ -85,15 +64,19 @@ pub fn score(jump: Jump, value: f64, level: f64, limits: &JumpLimits, long_run: 
     if limits.noise.is_nan() || (is_small(SPIKE) && is_small(PLATEAU) && !is_outage) {
         return 0.0;
     }
-    let spread = long_run.spread();
-    let far = ((value - long_run.mean).abs() / ([tuning::FAR_SPREADS, tuning::FAR_DOWN][direction] * spread)).min(1.0);
+    let (mean, spread) = (long_run.mean, long_run.spread());
+    let far = ((value - mean).abs() / ([tuning::FAR_UP, tuning::FAR_DOWN][direction] * spread)).min(1.0);
     // A skewed column is rougher while it is high.
-    let height = if long_run.mean > 0.0 { (level / long_run.mean).max(1.0) } else { 1.0 };
+    let height = if mean > 0.0 { (level / mean).max(1.0) } else { 1.0 };
     let roughness = height.powf(tuning::HEIGHT_POWER * (limits.skew - 1.0) / (tuning::MOST_SKEW - 1.0));
-    let weight = (tuning::NEAR_WEIGHT + (1.0 - tuning::NEAR_WEIGHT) * far) / roughness;
+    let weighed = |length: usize, near: f64| {
+        let weight = (near + (1.0 - near) * far) / roughness;
+        sizes[length] / limit(length).max(limits.unscheduled[length][direction] / weight)
+    };
     // A column that has never moved has a limit of 0.
-    let score = weight * (sizes[SPIKE] / limit(SPIKE)).max(sizes[PLATEAU] / limit(PLATEAU)).min(1e9);
-    if is_outage && direction == DOWN && long_run.mean > spread {
+    let score = weighed(SPIKE, tuning::SPIKE_NEAR).max(weighed(PLATEAU, tuning::PLATEAU_NEAR)).min(1e9);
+    // Only a column that is usually busy, and was so just now, can have an outage.
+    if is_outage && direction == DOWN && mean > spread && level > (1.0 - tuning::OUTAGE_PART) * mean {
         score.max(sizes[SPIKE] / (tuning::OUTAGE_PART * level).max(tuning::OUTAGE_FACTOR * limits.usual_fall))
     } else {
         score
