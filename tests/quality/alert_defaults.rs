@@ -148,10 +148,18 @@ fn a_worker_may_go_on_taking_batches_at_random_times() {
             }
             if second < busy_until { 80.0 + 3.0 * dice.normal() } else { 5.0 + 0.5 * dice.normal() }
         });
-        // Batches that were too common to alert in the first week are no habit, and one may stand out after a lull.
-        let alerts = series.alerts("").after(WEEK);
-        assert!(alerts.pages().len() <= 1, "{alerts}");
+        series.alerts("").after(WEEK).assert_no_page();
     }
+}
+
+#[test]
+fn a_habit_is_forgotten_after_two_weeks_without_it() {
+    let batches = [span(1, 3, 60), span(2, 9, 60), span(3, 15, 60), span(4, 21, 60), span(10, 12, 60), span(26, 6, 60)];
+    let series = Series::days(3, "cpu", 27, |dice, second| {
+        steady(dice) + if batches.iter().any(|batch| batch.contains(&second)) { 50.0 } else { 0.0 }
+    });
+    let alerts = series.alerts("").after(WEEK);
+    assert_eq!(alerts.pages().iter().map(|page| page.second / DAY).collect::<Vec<_>>(), [26], "{alerts}");
 }
 
 #[test]

@@ -90,8 +90,10 @@ impl Alerter {
         let moment =
             Moment { tick: &tick, local, gains: Gains::of(tick.interval), strictness, is_learning: reading.learning };
         let situation = self.test_columns(values, input, &moment, reading);
-        if self.habits.follow(input.regime, tick.age, situation.is_in_trouble) {
-            self.columns.iter_mut().for_each(ColumnMonitor::make_habit);
+        if let Some(stay) = self.habits.follow(input.regime, tick.age) {
+            self.columns.iter_mut().for_each(|column| column.make_habit(stay));
+        } else if self.habits.lapse(tick.age) {
+            self.columns.iter_mut().for_each(|column| column.habitual = None);
         }
         if situation.is_in_trouble || situation.open.is_some() {
             let decision = decide(situation, settings.page_after().as_secs_f64());

@@ -6,8 +6,8 @@ mod rows;
 use regimed_data::{Band, Resolution};
 use serde::{Deserialize, Serialize};
 
-use super::calendar::Calendar;
-use super::clock::{LocalTime, Tick};
+use super::calendar::{Calendar, SLACK};
+use super::clock::{BIN, LocalTime, Tick};
 use super::gains::Gains;
 use super::lasting::LastingTest;
 use super::limits::{JumpHistory, JumpLimits, SPIKE};
@@ -45,7 +45,7 @@ pub struct ColumnMonitor {
     bin: OpenBin,
     pub trouble: Option<Box<Trouble>>,
     /// The lowest and highest level of the regimes among which the key moves at no fixed time.
-    habitual: Option<[f64; 2]>,
+    pub habitual: Option<[f64; 2]>,
     jumps: JumpHistory,
     /// How many of the latest bins are free of trouble.
     calm_bins: usize,
@@ -93,13 +93,14 @@ impl ColumnMonitor {
         Band { expected, low: expected.min(low) - down, high: expected.max(high) + up }
     }
 
-    /// Takes the jump that is the column's present trouble, if it is one, as something that it may do at any time.
-    pub fn make_habit(&mut self) {
-        if let Some(trouble) = self.trouble.as_ref().filter(|trouble| trouble.baseline.is_some()) {
-            let [low, high] = self.habitual.unwrap_or([trouble.expected; 2]);
-            let margin = tuning::HABIT_MARGIN * (trouble.value - trouble.expected);
-            let ends = [trouble.value + margin, trouble.expected - margin];
-            self.habitual = Some([ends.into_iter().fold(low, f64::min), ends.into_iter().fold(high, f64::max)]);
+    /// Takes the levels of a `stay` that has just ended as ones that the column may have at any time, if it jumped then.
+    pub fn make_habit(&mut self, stay: f64) {
+        let means: Vec<_> = (1..=(stay / BIN) as usize + SLACK).map(|ago| self.calendar.mean(ago)).collect();
+        let step = means.windows(3).map(|bins| (bins[0] - bins[2]).abs()).fold(0.0, f64::max);
+        if step > tuning::HABIT_SPREADS * self.long_run.spread() {
+            let margin = tuning::HABIT_MARGIN * step;
+            let widen = |[low, high]: [f64; 2], mean: f64| [low.min(mean - margin), high.max(mean + margin)];
+            self.habitual = Some(means.into_iter().fold(self.habitual.unwrap_or([f64::NAN; 2]), widen));
         }
     }
 
