@@ -24,6 +24,8 @@ pub enum ServiceCommand {
 }
 
 pub fn run(command: ServiceCommand) -> Result<()> {
+    // Left to librdkafka, OpenSSL would be freed at exit, under the threads of any client that could not be closed.
+    openssl_sys::init();
     match command {
         ServiceCommand::Demo(args) => demo::run(args),
         ServiceCommand::Run(args) => run::run(args),
