@@ -8,7 +8,7 @@ use crate::config::{Config, Source, StreamConfig};
 use crate::kafka::{Cluster, FETCH_QUEUE_BYTES, MERGE_WINDOW_BYTES, SEND_QUEUE_BYTES, Topics};
 use crate::local::CACHE_BYTES;
 use crate::runtime::unit::SNAPSHOT_BACKLOG_BYTES;
-use crate::web::BODY_BYTES_IN_HAND;
+use crate::web::IngestLimiter;
 
 /// What the engine holds for a key beside its detector: labels of ordinary length, ordering and the summary.
 const KEY_OVERHEAD: usize = 640;
@@ -44,8 +44,7 @@ impl Memory {
         let source = match &stream.source {
             Source::Kafka(_) if stream.route(partitions).is_merged() => 2 * queues + MERGE_WINDOW_BYTES,
             Source::Kafka(_) => queues,
-            // A body is held with its decoded rows, and those again on their way into and out of the journal.
-            _ => 2 * CACHE_BYTES + 4 * BODY_BYTES_IN_HAND.max(limits.message_bytes),
+            _ => 2 * CACHE_BYTES + IngestLimiter::most_bytes(limits.message_bytes),
         };
         let sink = if stream.uses_kafka() { SEND_QUEUE_BYTES } else { 0 };
         let page = limits.exported_keys.min(limits.keys) * EXPORTED_KEY_BYTES;

@@ -70,7 +70,7 @@ impl Daemon {
             address,
         };
         daemon.reload(config)?;
-        daemon.server.spawn(axum::serve(listener, router).into_future());
+        daemon.server.spawn(web::serve(listener, router));
         Ok(daemon)
     }
 

@@ -17,6 +17,7 @@ const ENTRIES: TableDefinition<u64, &[u8]> = TableDefinition::new("entries");
 /// Holds the [`JournalHeader`] as JSON.
 const HEADER: TableDefinition<(), &[u8]> = TableDefinition::new("header");
 const READ_AHEAD_BYTES: usize = 1 << 20;
+const FULL: &str = "the journal is full: rows come faster than they are used";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct JournalHeader {
@@ -28,8 +29,9 @@ struct JournalHeader {
 }
 
 struct Append {
-    entry: Vec<u8>,
+    entries: Vec<Vec<u8>>,
     cursor: Option<i64>,
+    limit: u64,
     outcome: OnceLock<Result<(), String>>,
 }
 
@@ -68,9 +70,17 @@ impl LocalJournal {
         self.update(|transaction, header| {
             let mut entries = transaction.open_table(ENTRIES)?;
             for append in group {
-                entries.insert(header.kept.end, &*append.entry)?;
-                header.kept.end += 1;
-                header.bytes += append.entry.len() as u64;
+                let bytes = append.entries.iter().map(|entry| entry.len() as u64).sum::<u64>();
+                // Below half full nothing is being released, so a large message would wait for ever.
+                if header.bytes + bytes > append.limit && header.bytes >= append.limit / 2 {
+                    append.outcome.get_or_init(|| Err(FULL.into()));
+                    continue;
+                }
+                for entry in &append.entries {
+                    entries.insert(header.kept.end, &**entry)?;
+                    header.kept.end += 1;
+                }
+                header.bytes += bytes;
                 header.cursor = append.cursor.or(header.cursor);
             }
             Ok(())
@@ -101,9 +111,9 @@ impl LocalJournal {
 
 impl Journal for LocalJournal {
     /// Appends that arrive during a sync share the next one.
-    fn append(&self, entry: Vec<u8>, cursor: Option<i64>, limit: u64) -> Result<()> {
-        ensure!(self.header.lock().unwrap().bytes < limit, "the journal is full: rows come faster than they are used");
-        let append = Arc::new(Append { entry, cursor, outcome: OnceLock::new() });
+    fn append(&self, entries: Vec<Vec<u8>>, cursor: Option<i64>, limit: u64) -> Result<()> {
+        ensure!(self.header.lock().unwrap().bytes < limit, FULL);
+        let append = Arc::new(Append { entries, cursor, limit, outcome: OnceLock::new() });
         self.waiting.lock().unwrap().push(append.clone());
 
         let _turn = self.committing.lock().unwrap();

@@ -28,9 +28,9 @@ pub trait Log {
 
 /// The writing end of a log, for a source that cannot be read twice.
 pub trait Journal: Send + Sync {
-    /// Adds an entry, and with it a polling source's `cursor`, unless the journal already holds `limit` bytes. Returns
-    /// once the entry is durable.
-    fn append(&self, entry: Vec<u8>, cursor: Option<i64>, limit: u64) -> Result<()>;
+    /// Adds all these entries or none, and with them a polling source's `cursor`, unless the journal would then hold
+    /// over `limit` bytes. Returns once they are durable.
+    fn append(&self, entries: Vec<Vec<u8>>, cursor: Option<i64>, limit: u64) -> Result<()>;
     /// The cursor that was last appended.
     fn cursor(&self) -> Result<Option<i64>>;
     /// The position that the next entry will have.

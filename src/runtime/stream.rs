@@ -43,9 +43,9 @@ impl Stream {
         Self { config, counters, journal, sinks, engines, recent, progress, checkpoint_turn: Semaphore::new(1) }
     }
 
-    /// Adds an entry to the stream's journal, within its limit, and with it a polling source's `cursor`.
-    pub fn append(&self, entry: Vec<u8>, cursor: Option<i64>) -> Result<()> {
-        self.journal()?.append(entry, cursor, self.config.limits.journal_bytes)
+    /// Adds entries to the stream's journal, within its limit, and with them a polling source's `cursor`.
+    pub fn append(&self, entries: Vec<Vec<u8>>, cursor: Option<i64>) -> Result<()> {
+        self.journal()?.append(entries, cursor, self.config.limits.journal_bytes)
     }
 
     pub fn journal(&self) -> Result<&dyn Journal> {

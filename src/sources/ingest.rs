@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::runtime::{Stream, versioned};
-use regimed_data::DropReason;
+use regimed_data::{DropReason, Observation};
+use regimed_engine::Plan;
 use regimed_formats::{Decoder, Message, Refusal};
 
 /// Decoded rows may take this many times `limits.message_bytes`.
-const LARGEST_GROWTH: usize = 8;
+pub const LARGEST_GROWTH: usize = 8;
+/// Rows go into entries of about this size. The journal copies each, and rounds it up to a power of two.
+const ENTRY_BYTES: usize = 250_000;
 const MOST_ERRORS_LISTED: usize = 20;
 
 /// What became of the rows of a message.
@@ -56,13 +59,18 @@ impl IngestError {
     }
 }
 
-/// Appends the rows of `message` as one entry, and returns once that is durable.
+/// Appends all the rows of `message` or none, and returns once they are durable.
 pub fn ingest(stream: &Stream, message: Message) -> Result<Receipt, IngestError> {
-    let largest = stream.config.limits.message_bytes.saturating_mul(LARGEST_GROWTH);
-    let (mut entry, mut receipt) = (versioned::new_entry(), Receipt::default());
-    Decoder::new(stream.config.plan.decoding()).decode(message, |line, row| match row {
-        Ok(_) if entry.len() > largest => {}
+    let (plan, limits) = (&stream.config.plan, &stream.config.limits);
+    let most_entries = limits.message_bytes.saturating_mul(LARGEST_GROWTH) / ENTRY_BYTES;
+    let (mut entries, mut entry, mut receipt) = (Vec::new(), versioned::new_entry(), Receipt::default());
+    Decoder::new(plan.decoding()).decode(message, |line, row| match row.and_then(|row| within_columns(row, plan)) {
+        Ok(_) if entries.len() > most_entries => {}
         Ok(row) => {
+            if entry.len() >= ENTRY_BYTES {
+                entry.shrink_to_fit();
+                entries.push(std::mem::replace(&mut entry, versioned::new_entry()));
+            }
             row.write(&mut entry);
             receipt.accepted += 1;
         }
@@ -75,11 +83,21 @@ pub fn ingest(stream: &Stream, message: Message) -> Result<Receipt, IngestError>
             }
         }
     });
-    if entry.len() > largest {
+    entries.push(entry);
+    if entries.iter().map(Vec::len).sum::<usize>() > limits.message_bytes.saturating_mul(LARGEST_GROWTH) {
         return Err(IngestError::too_large(stream));
     }
     if receipt.accepted > 0 {
-        stream.append(entry, None).map_err(IngestError::Unavailable)?;
+        stream.append(entries, None).map_err(IngestError::Unavailable)?;
     }
     Ok(receipt)
+}
+
+/// The engine would drop such a row too, but only after its sender had been told that it was accepted.
+fn within_columns<'a>(row: &'a Observation<'a>, plan: &Plan) -> Result<&'a Observation<'a>, Refusal> {
+    let (count, limit) = (row.columns.len(), plan.limits.columns);
+    if count <= limit || !plan.columns().is_empty() {
+        return Ok(row);
+    }
+    Err(Refusal::new(DropReason::ColumnLimit, format!("the row has {count} columns, and `limits.columns` is {limit}")))
 }

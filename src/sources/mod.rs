@@ -7,7 +7,7 @@ pub mod prometheus;
 
 use std::sync::Arc;
 
-pub use ingest::{IngestError, Receipt, ingest};
+pub use ingest::{IngestError, LARGEST_GROWTH, Receipt, ingest};
 
 use crate::config::Source;
 use crate::runtime::{Stream, Worker, Workers};

@@ -5,7 +5,9 @@ mod error;
 mod guard;
 mod ingest;
 mod page;
+mod server;
 mod state;
+mod upload;
 mod view;
 
 use std::sync::Arc;
@@ -16,7 +18,8 @@ use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
 
-pub use state::{AppState, BODY_BYTES_IN_HAND};
+pub use server::serve;
+pub use state::{AppState, IngestLimiter};
 
 use crate::metrics;
 use error::{ApiError, blocking};

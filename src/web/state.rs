@@ -2,14 +2,16 @@
 
 use std::sync::{Arc, RwLock};
 
-use tokio::sync::Semaphore;
-
+use super::server::MOST_CONNECTIONS;
+use super::upload::{Room, SMALL_BODY_BYTES};
 use crate::config::Secret;
 use crate::metrics::Metrics;
 use crate::runtime::{Stream, Throttle, Workers};
+use crate::sources::LARGEST_GROWTH;
 
-/// The total size of the bodies that are worked on at once. Further requests wait.
-pub const BODY_BYTES_IN_HAND: usize = 64 << 20;
+/// The total size of the bodies that are held at once, and of those that are decoded, after gunzipping.
+const BODY_BYTES: usize = 64 << 20;
+const DECODING_BYTES: usize = 16 << 20;
 
 /// What the HTTP server sees of the daemon.
 #[derive(Default)]
@@ -38,12 +40,21 @@ impl AppState {
 
 /// Bounds the memory and the log lines of all requests that push rows.
 pub struct IngestLimiter {
-    pub room: Arc<Semaphore>,
+    pub bodies: Room,
+    pub decoding: Room,
     pub failures: Throttle,
+}
+
+impl IngestLimiter {
+    /// The most memory that requests take, for a stream with this `limits.message_bytes`.
+    pub fn most_bytes(message_bytes: usize) -> usize {
+        let bodies = BODY_BYTES.max(message_bytes) + MOST_CONNECTIONS * SMALL_BODY_BYTES;
+        bodies + (1 + LARGEST_GROWTH) * DECODING_BYTES.max(message_bytes)
+    }
 }
 
 impl Default for IngestLimiter {
     fn default() -> Self {
-        Self { room: Arc::new(Semaphore::new(BODY_BYTES_IN_HAND)), failures: Throttle::default() }
+        Self { bodies: Room::new(BODY_BYTES), decoding: Room::new(DECODING_BYTES), failures: Throttle::default() }
     }
 }

@@ -149,8 +149,6 @@ fn a_second_daemon_on_one_state_directory_is_refused() {
 #[cfg(target_os = "linux")]
 fn a_million_one_off_keys_stay_within_the_memory_that_check_prints() {
     let daemon = Daemon::start(&format!("{STREAM}limits = {{ keys = 20000, exported_keys = 100, idle = '1h' }}"));
-    let report = daemon.folder.succeeds("check --config regimed.toml").0;
-    let allowed = report.rsplit_once("allow ").unwrap().1.split_once(" MiB").unwrap().0.parse::<f64>().unwrap();
 
     // Ten rows a second fill the table well before its first keys have been idle for an hour.
     for batch in 0..50 {
@@ -165,5 +163,5 @@ fn a_million_one_off_keys_stay_within_the_memory_that_check_prints() {
     assert!(refused > 0 && observed > 20_000);
     assert_eq!(daemon.count("regimed_evicted_keys_total", ""), observed - 20_000);
     assert_eq!((daemon.count("regimed_keys", ""), daemon.metrics("regimed_state", "").len()), (20_000, 100));
-    assert!(((daemon.memory("VmHWM") >> 20) as f64) < allowed);
+    assert!(daemon.memory("VmHWM") < daemon.stated_memory());
 }

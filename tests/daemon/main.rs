@@ -15,6 +15,7 @@ mod http;
 mod kafka;
 mod local;
 mod merge;
+mod overload;
 mod prometheus;
 mod samples;
 mod servers;

@@ -27,6 +27,18 @@ impl Decoder {
         Self { row: RowBuilder::new(layout), scratch: Default::default() }
     }
 
+    /// The size of a payload, unless it is compressed.
+    pub fn plain_size(payload: &[u8]) -> Option<usize> {
+        (!payload.starts_with(GZIP_MAGIC)).then_some(payload.len())
+    }
+
+    /// The bytes that decoding a compressed payload holds. They are counted, since gzip's own figure can lie.
+    pub fn inflated_size(payload: &[u8]) -> usize {
+        let mut inflated = MultiGzDecoder::new(payload).take(MAX_INFLATED_BYTES as u64);
+        _ = std::io::copy(&mut inflated, &mut std::io::sink());
+        payload.len().max(MAX_INFLATED_BYTES - inflated.limit() as usize)
+    }
+
     /// Calls `each` with the line (from 1) and the outcome of every row. A bad row costs only its own line.
     ///
     /// A layout with no format takes any, by the look of the message.

@@ -28,7 +28,7 @@ pub fn start(source: &PrometheusSource, stream: &Arc<Stream>, workers: &Workers)
 }
 
 fn poll(pager: &mut Pager, source: &PrometheusSource, stream: &Stream, control: &Control) -> Result<()> {
-    let append = |entry, cursor: Cursor| stream.append(entry, Some(cursor.packed()));
+    let append = |entry, cursor: Cursor| stream.append(vec![entry], Some(cursor.packed()));
     let mut cursor = match stream.journal()?.cursor()? {
         Some(packed) => Cursor::unpack(packed),
         None => {

@@ -185,6 +185,13 @@ impl Daemon {
         eventually_equals(wanted, || self.count(name, labels));
     }
 
+    /// The bytes that `regimed check` says to allow.
+    pub fn stated_memory(&self) -> u64 {
+        let report = self.folder.succeeds("check --config regimed.toml").0;
+        let mebibytes = report.rsplit_once("allow ").unwrap().1.split_once(" MiB").unwrap().0;
+        (mebibytes.parse::<f64>().unwrap() as u64) << 20
+    }
+
     /// A field of the process's status, such as `VmRSS`, in bytes. Linux only.
     pub fn memory(&self, field: &str) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.pid().as_raw_nonzero())).unwrap();
