@@ -240,19 +240,22 @@ fn a_reload_keeps_keys_unless_their_meaning_changes() {
     assert_eq!((daemon.post("push", r#"{"x":1}"#).0, next_index(3)), (404, 3));
 
     daemon.reload(&format!("{config}columns = ['x']"));
+    assert_eq!(next_index(4), 4);
+
+    daemon.reload(&format!("{config}columns = ['x', 'y']"));
     daemon.await_log("start afresh");
-    assert_eq!(next_index(4), 0);
+    assert_eq!(next_index(5), 0);
 }
 
 #[test]
 fn rows_that_may_have_been_published_before_a_crash_replay_under_the_old_settings() {
     let broker = Broker::with_partitions(1);
-    let (mut daemon, out) = (Daemon::start(&(broker.table() + STREAM)), broker.tap("out"));
+    let (mut daemon, out) = (Daemon::start(&(broker.table() + STREAM + "columns = ['x']")), broker.tap("out"));
     broker.send_rows("in", ONE, 0..200, |_, _| 0);
     out.await_states(200);
     daemon.kill();
 
-    daemon.configure(&(broker.table() + STREAM + "columns = ['x']"));
+    daemon.configure(&(broker.table() + STREAM));
     daemon.launch();
     daemon.await_log("start afresh");
     broker.send_rows("in", ONE, 200..300, |_, _| 0);

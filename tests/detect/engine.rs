@@ -39,6 +39,21 @@ fn kept(seconds: impl IntoIterator<Item = i64>) -> Vec<i64> {
     seconds.into_iter().filter(is_kept).collect()
 }
 
+#[test]
+fn a_key_keeps_its_learning_when_its_columns_are_named_or_reordered() {
+    let mut engine = engine("key = ['k']", Limits::default());
+    observed(&mut engine, "{\"k\":\"a\",\"x\":1,\"y\":2}\n{\"k\":\"b\",\"x\":1}");
+    let plan = |columns| Plan { layout: layout(&format!("key = ['k']\ncolumns = {columns}")), ..Plan::default() };
+    assert!(!engine.replan(plan("['x', 'y']")));
+    assert!(engine.replan(plan("['y', 'x']")));
+    let row = r#"{"k":"a","y":4,"x":3}"#.as_bytes();
+    let mut seen = Vec::new();
+    feed(&mut engine, Message { payload: row, ..Message::default() }, &mut |record| {
+        seen.push((record.index, record.columns.join(" "), record.values.to_vec()));
+    });
+    assert_eq!((seen, engine.keys().len()), (vec![(1, "x y".to_owned(), vec![3.0, 4.0])], 1));
+}
+
 const FUTURE: i64 = 4_000_000_000;
 
 #[test]

@@ -208,7 +208,9 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
         if self.state.shared.engine.write().unwrap().replan(self.setup.plan.clone()) {
             tracing::info!("the settings have changed, and the keys carry on under the new ones");
         } else {
-            tracing::warn!("`key`, `columns`, `model`, `states` or `window` has changed, so the keys start afresh");
+            tracing::warn!(
+                "`key`, `columns`, `model`, `states` or `window` has changed, so the keys that it touches start afresh"
+            );
         }
         self.begin_generation(self.point.position)
     }

@@ -66,14 +66,17 @@ impl Engine {
         }
     }
 
-    /// Goes on under another plan, and returns whether the keys could be kept.
+    /// Goes on under another plan, and returns whether all keys could be kept.
     pub fn replan(&mut self, plan: Plan) -> bool {
-        let keeps = plan.can_continue(&self.plan);
-        if !keeps {
+        let count = self.keys().len();
+        if !plan.can_continue(&self.plan) {
             self.keys.clear();
+        } else if plan.columns() != self.plan.columns() && !plan.columns().is_empty() {
+            // A key finds its columns by name, so their order is nothing to it.
+            self.keys.retain(|series| series.has_columns(plan.columns()));
         }
         self.plan = plan;
-        keeps
+        self.keys().len() == count
     }
 
     /// What the engine runs under.

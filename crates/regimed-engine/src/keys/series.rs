@@ -65,6 +65,11 @@ impl Series {
         &self.columns
     }
 
+    /// Whether its columns are exactly these, in any order.
+    pub(super) fn has_columns(&self, names: &[String]) -> bool {
+        names.len() == self.columns.len() && names.iter().all(|name| self.columns.find(name, 0).is_some())
+    }
+
     /// The latest figures.
     pub fn summary(&self) -> &Summary {
         &self.summary

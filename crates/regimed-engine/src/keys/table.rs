@@ -110,8 +110,15 @@ impl KeyTable {
 
     /// Forgets every key, and the time.
     pub fn clear(&mut self) {
+        self.retain(|_| false);
+        self.clock = Clock::default();
+    }
+
+    pub fn retain(&mut self, keeps: impl Fn(&Series) -> bool) {
         (0..self.table.len()).for_each(|place| self.unwritten.preserve(place, &self.table));
-        *self = Self { unwritten: std::mem::take(&mut self.unwritten), ..Self::default() };
+        self.table.retain(|_, series| keeps(series));
+        self.table.shrink_to_fit();
+        self.by_age = BinaryHeap::new();
     }
 
     /// Replaces `piece` with the next keys of the snapshot that was begun. Returns false if there are none left.

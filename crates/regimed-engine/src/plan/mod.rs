@@ -118,10 +118,11 @@ impl Plan {
         self.settings.columns().unwrap_or(&self.layout.columns)
     }
 
-    /// Whether keys that grew under `earlier` still mean the same.
+    /// Whether keys that grew under `earlier` still mean the same, if they have the right columns.
     pub fn can_continue(&self, earlier: &Self) -> bool {
+        // A key could not take the columns that were left out so far.
         self.layout.key == earlier.layout.key
-            && self.columns() == earlier.columns()
+            && (!self.columns().is_empty() || earlier.columns().is_empty())
             && self.settings.can_continue(&earlier.settings)
     }
 }
