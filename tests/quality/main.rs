@@ -1,4 +1,4 @@
-//! Whether the self-teaching detector is quiet, quick and right, and keeps its promises.
+//! Whether the regimes and alerts are quiet, quick and right, and keep their promises.
 
 mod alert_defaults;
 mod alert_promises;
