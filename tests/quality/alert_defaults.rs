@@ -206,6 +206,29 @@ fn rows_may_be_ten_seconds_or_an_hour_apart() {
 }
 
 #[test]
+fn noise_pages_nobody_even_with_no_time_to_learn() {
+    for seed in 0..100 {
+        let series = Series::at(seed, ["queue"], every(MINUTE, 0..6 * HOUR), |dice, _| [steady(dice)]);
+        series.alerts("learn_for = '0s'").assert_no_page();
+    }
+}
+
+#[test]
+fn quick_rows_show_a_recovery_sooner() {
+    let outage = 2000..2400;
+    let series = Series::at(1, ["requests"], 0..3000, |dice, second| [steady(dice) * during(&outage, second, 0.0)]);
+    assert_eq!(series.alerts("learn_for = '10m'").kinds(), ["warning", "page", "recovered"]);
+}
+
+#[test]
+fn a_weekly_job_is_known_although_the_first_row_came_with_it() {
+    for start in (0..90).step_by(10).map(|minutes| minutes * MINUTE) {
+        let draw = |dice: &mut Dice, second| steady(dice) * during(&(start..start + HOUR), second % WEEK, 5.0);
+        Series::days(2, "cpu", 15, draw).alerts("").after(2 * WEEK).assert_no_page();
+    }
+}
+
+#[test]
 fn each_huge_burst_alerts() {
     // Rows without times count as minutes.
     let bursts = [2000, 2700, 3100, 4300, 4800, 5900].map(|row| row * MINUTE..(row + 10) * MINUTE);

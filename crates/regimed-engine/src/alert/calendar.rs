@@ -135,9 +135,9 @@ impl Calendar {
         day.clamp(week.min(fortnight), week.max(fortnight))
     }
 
-    /// Whether this time of the week has been seen.
+    /// Whether this time of the week has been seen, with the hours before it that a comparison needs.
     pub fn has_seen(&self, local: LocalTime) -> bool {
-        [7, DAYS].into_iter().any(|days| (1..=SLACK).any(|ago| !self.mean(local.lag(days) + ago).is_nan()))
+        [7, DAYS].into_iter().any(|days| (1..=SLACK).any(|ago| !self.mean(local.lag(days) + 3 * SLACK + ago).is_nan()))
     }
 
     /// Takes the latest `count` bins out of the examples, unless the same time has now been in such trouble three times.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::calendar::{Calendar, DAYS, SLACK};
 use super::clock::{BIN, BINS_AN_HOUR, LocalTime, Tick};
 use super::gains::Gains;
+use super::long_run::LongRun;
 use super::magnitudes::{Maxima, Ranked};
 use super::trouble::Evidence;
 use super::tuning;
@@ -115,14 +116,17 @@ impl JumpHistory {
         self.blocks.as_flattened_mut().iter_mut().for_each(|maxima| maxima.keep(YOUNG_BLOCKS));
     }
 
-    /// The limits for the hour that is open, where rows are `interval` apart. A row of `resolution` is never a jump.
-    pub fn limits(&self, calendar: Option<(&Calendar, LocalTime)>, resolution: f64, interval: f64) -> JumpLimits {
+    /// The limits for the hour that is open, where rows are `interval` apart. A row of the least step is never a jump.
+    pub fn limits(&self, calendar: Option<(&Calendar, LocalTime)>, long_run: &LongRun, interval: f64) -> JumpLimits {
+        let &LongRun { rows, resolution, .. } = long_run;
         let ranked = self.blocks.each_ref().map(|sides| sides.each_ref().map(Maxima::all));
         let usual = ranked.each_ref().map(|sides| sides.each_ref().map(|side| side.usual_worst(tuning::JUMP_TAIL)));
         let daily = [UP, DOWN].map(|side| calendar.map_or(f64::NAN, |(_, local)| self.daily_jump(side, local)));
         let weekly = calendar.map_or([0.0; 2], |(calendar, local)| self.weekly_jumps(calendar, local));
         let floors = ranked[SPIKE].each_ref().map(burst_floor);
-        let skew = (usual[SPIKE][UP] / usual[SPIKE][DOWN].max(resolution)).max(1.0).min(tuning::MOST_SKEW);
+        let skew = usual[SPIKE][UP] / usual[SPIKE][DOWN].max(resolution);
+        let skew = if skew > 1.0 { skew.min(tuning::MOST_SKEW) } else { 1.0 };
+        let youth = 1.0 + (tuning::YOUTH_ROWS / rows).min(tuning::YOUTH_TIME / self.block_start);
         let mut limits = JumpLimits {
             usual_fall: weekly[DOWN].max(if daily[DOWN].is_nan() { usual[SPIKE][DOWN] } else { daily[DOWN] }),
             noise: usual[PLATEAU][UP].min(usual[PLATEAU][DOWN]),
@@ -142,7 +146,8 @@ impl JumpHistory {
             let tail = if side == UP { skew.powf(tuning::SKEW_POWER) } else { 1.0 };
             for length in [SPIKE, PLATEAU] {
                 let worst = usual[length][side].max(tuning::OPPOSITE_PART * usual[length][1 - side]);
-                let limit = factors[length] * tail * (calm * worst).max(gains[length] * resolution) + floors[side];
+                let limit =
+                    factors[length] * tail * (youth * calm * worst).max(gains[length] * resolution) + floors[side];
                 // The noise in a spike is averaged away in a plateau, but a job's jump is not.
                 let job = daily[side] - usual[SPIKE][side] + usual[length][side];
                 limits.unscheduled[length][side] = limit;

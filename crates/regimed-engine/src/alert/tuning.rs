@@ -37,6 +37,9 @@ pub const USUAL_QUANTILE: f64 = 0.62;
 pub const LOW_QUANTILE: f64 = 0.3;
 pub const JUMP_TAIL: f64 = 0.35;
 pub const DISTANCE_TAIL: f64 = 1.3;
+/// The short blocks of a young column understate it. It is doubled at so many rows or this age, whichever comes first.
+pub const YOUTH_ROWS: f64 = 100.0;
+pub const YOUTH_TIME: f64 = 2.0 * HOUR;
 /// What jumps one way must come back, so the usual worst is at least this part of that in the other direction.
 pub const OPPOSITE_PART: f64 = 0.4;
 
@@ -119,6 +122,8 @@ pub const HOLD_SCORE: f64 = 0.6;
 /// It has recovered after this long and so many rows without that. Bursts that are closer are one incident.
 pub const CALM_TIME: f64 = 30.0 * MINUTE;
 pub const CALM_ROWS: f64 = 2.9;
+/// So many rows show it, however quickly they come.
+pub const MOST_CALM_ROWS: f64 = 180.0;
 /// Three hours hold it only while the latest quarter-hour makes up this part of their distance.
 pub const LATEST_PART: f64 = 0.3;
 /// After a jump it has also recovered if half an hour lies within this part, of its limit and of the jump, from the same

@@ -111,6 +111,6 @@ impl ColumnMonitor {
 
     fn renew_limits(&mut self, moment: &Moment) {
         let calendar = moment.has_calendar().then_some((&self.calendar, moment.local));
-        self.limits = self.jumps.limits(calendar, self.long_run.resolution, moment.tick.interval);
+        self.limits = self.jumps.limits(calendar, &self.long_run, moment.tick.interval);
     }
 }

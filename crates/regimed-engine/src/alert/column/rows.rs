@@ -21,7 +21,8 @@ impl ColumnMonitor {
         if is_jump && self.trouble.as_deref().is_some_and(returns) {
             (self.means, is_jump) = (Some(RunningMeans::at(value)), false);
         } else if is_jump {
-            let calm = tuning::CALM_TIME.max(tuning::CALM_ROWS * tick.interval);
+            let calm =
+                tuning::CALM_TIME.clamp(tuning::CALM_ROWS * tick.interval, tuning::MOST_CALM_ROWS * tick.interval);
             self.note_jump(Evidence { score, value, expected: level, since: tick.now, calm }, tick.interval, found);
         } else if let Some(baseline) = self.trouble.as_mut().and_then(|trouble| trouble.baseline.as_mut()) {
             *baseline += moment.gains.level * (value - *baseline);
