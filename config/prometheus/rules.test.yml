@@ -17,6 +17,19 @@ tests:
             exp_annotations:
               summary: regimed at a cannot be scraped.
 
+  - name: a daemon is not ready for longer than a restore takes
+    interval: 1m
+    input_series:
+      - { series: 'regimed_ready{instance="a"}', values: 0 0 1x6 0x10 }
+    alert_rule_test:
+      - { eval_time: 1m, alertname: RegimedNotReady, exp_alerts: [] }
+      - eval_time: 16m
+        alertname: RegimedNotReady
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: regimed at a is not ready. Its /readyz says why.
+
   - name: a stream stalls if no instance gets rows, unless it never had any
     interval: 1m
     input_series:

@@ -12,6 +12,14 @@ groups:
         annotations:
           summary: "regimed at {{ $labels.instance }} cannot be scraped."
 
+      - alert: RegimedNotReady
+        expr: regimed_ready == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "regimed at {{ $labels.instance }} is not ready. Its /readyz says why."
+
       - alert: RegimedStreamStalled
         expr: |
           sum by (job, stream) (rate(regimed_observations_total[15m])) == 0

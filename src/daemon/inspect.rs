@@ -1,15 +1,22 @@
 //! What can be said about a configuration without running it.
 
-use anyhow::{Context, Result};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
 
 use regimed_engine::Series;
 
 use crate::config::{Config, Source, StreamConfig};
-use crate::kafka::{Cluster, FETCH_QUEUE_BYTES, MERGE_WINDOW_BYTES, SEND_QUEUE_BYTES, Topics};
+use crate::kafka::{
+    Cluster, FETCH_QUEUE_BYTES, MERGE_WINDOW_BYTES, Metadata, SEND_QUEUE_BYTES, TopicStatus, Topics, ensure_group,
+};
 use crate::local::CACHE_BYTES;
 use crate::runtime::unit::SNAPSHOT_BACKLOG_BYTES;
 use crate::web::IngestLimiter;
 
+/// A first handshake with a busy broker can take seconds, and nothing tries again here.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// What the engine holds for a key beside its detector: labels of ordinary length, ordering and the summary.
 const KEY_OVERHEAD: usize = 640;
 /// A column's name and its held fragment.
@@ -73,14 +80,24 @@ pub fn connect(config: &Config, stream: &StreamConfig) -> Result<ConnectReport> 
         report.notes = crate::sources::prometheus::try_queries(source, &stream.plan)?;
     }
     let Some(kafka) = config.kafka.as_ref().filter(|_| stream.uses_kafka()) else { return Ok(report) };
-    let topics = Topics::new(&Cluster::new(kafka.clone()))?;
+    let metadata = Arc::new(Metadata::new(Cluster::new(kafka.clone()), CONNECT_TIMEOUT));
+    let topics = Topics::new(metadata.clone());
     if let Some(source) = stream.kafka() {
-        let topic = topics.find(&source.topic)?.with_context(|| format!("topic {} does not exist", source.topic))?;
+        let TopicStatus { topic, may_read, .. } =
+            metadata.status(&source.topic)?.with_context(|| format!("topic {} does not exist", source.topic))?;
+        ensure!(may_read, "no ACL allows Read on topic {}", topic.name);
+        ensure_group(&metadata.cluster, &topic.name)?;
         report.notes.push(format!("topic {} has {} partitions", topic.name, topic.partitions));
         report.partitions = Some(topic.partitions);
     }
     for spec in topics.specs(stream, report.partitions.unwrap_or(1)) {
-        let exists = topics.find(&spec.name)?.is_some();
+        let status = metadata.status(&spec.name)?;
+        if let Some(TopicStatus { may_read, may_write, .. }) = status {
+            let is_only_written = stream.publish.topics().any(|topic| topic == spec.name);
+            ensure!(may_write, "no ACL allows Write on topic {}", spec.name);
+            ensure!(may_read || is_only_written, "no ACL allows Read on topic {}", spec.name);
+        }
+        let exists = status.is_some();
         if exists && spec.compacted {
             topics.ensure_compacted(&spec.name)?;
         }

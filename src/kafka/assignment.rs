@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::changelog::Changelog;
-use super::merge;
-use super::partition::Fetcher;
-use super::topics::Topic;
+use super::fetcher::Fetcher;
+use super::metadata::Topic;
+use super::partition::Partition;
 use super::topology::StreamTopology;
+use super::{merge, start};
 use crate::config::Start;
 use crate::runtime::unit::{self, UnitSetup};
 use crate::runtime::{Encoding, LogProgress, Worker, Workers};
@@ -39,9 +40,11 @@ impl Assignment {
         workers: &Workers,
     ) -> Option<Self> {
         let (source, (topic, number)) = (&topology.topics.source, partition);
+        // The group may hear of a new partition before discovery does.
+        let has = |known: &Topic| *topic == known.name && *number < known.partitions;
         let (progress, worker) = match &topology.topics.journal {
-            None if *topic == source.name => start_unit(topology, source, *number, fetcher, workers),
-            Some(journal) if *topic == journal.name => start_unit(topology, journal, *number, fetcher, workers),
+            None if has(source) => start_unit(topology, source, *number, fetcher, workers),
+            Some(journal) if has(journal) => start_unit(topology, journal, *number, fetcher, workers),
             // The group gives the first partition to exactly one instance, which is all the election that is needed.
             Some(_) if *topic == source.name && *number == 0 => start_merge(topology, fetcher, workers),
             _ => return None,
@@ -63,17 +66,18 @@ fn start_unit(
     let shared = vec![progress.clone()];
     let worker = Worker::spawn(workers, name, move |control| {
         let (stream, config) = (&*topology.stream, &topology.stream.config);
-        let (encoding, start) = match config.kafka().filter(|_| topology.topics.journal.is_none()) {
-            // Keyless messages in different partitions must not pass for one series.
-            Some(source) => {
-                (Encoding::Messages { fallback_key: (number > 0).then(|| format!("partition {number}")) }, source.start)
-            }
-            None => (Encoding::Merged, Start::Earliest),
+        let (encoding, start) = match topology.topics.journal {
+            None => (
+                // Keyless messages in different partitions must not pass for one series.
+                Encoding::Messages { fallback_key: (number > 0).then(|| format!("partition {number}")) },
+                start::of_partition(number, &topology, &fetcher, control)?,
+            ),
+            Some(_) => (Encoding::Merged, Start::Earliest),
         };
         let mut setup = UnitSetup { stream, plan: config.plan.clone(), encoding, start, progress: &progress, control };
         setup.plan.limits.keys = config.limits.keys.div_ceil(log.partitions as usize);
         let store = Changelog::new(&log.name, number, &topology, &fetcher, control)?;
-        unit::run(setup, fetcher.partition(&log.name, number, control)?, store)
+        unit::run(setup, Partition::open(&fetcher, &log, number, control)?, store)
     });
     (shared, worker)
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use rdkafka::admin::AdminClient;
 use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::consumer::{BaseConsumer, ConsumerContext};
@@ -22,15 +22,14 @@ pub const SEND_QUEUE_BYTES: usize = 64 << 20;
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Settings that `kafka.client` may replace.
-const DEFAULTS: [(&str, &str); 10] = [
+const DEFAULTS: [(&str, &str); 9] = [
     ("client.id", "regimed"),
     // The same partition for a key as Java clients choose.
     ("partitioner", "murmur2_random"),
     // A record waits out an outage in the queue, in order.
     ("message.timeout.ms", "0"),
-    // A partition whose queue was full is fetched again only after these two waits.
+    // A partition whose queue was full is fetched again only after this wait.
     ("fetch.queue.backoff.ms", "10"),
-    ("fetch.wait.max.ms", "10"),
     ("reconnect.backoff.max.ms", "2000"),
     ("queued.min.messages", "10000"),
     ("queued.max.messages.kbytes", "4096"),
@@ -47,7 +46,9 @@ const CLASSIC_GROUP_DEFAULTS: [(&str, &str); 3] = [
 ];
 
 /// Settings that `kafka.client` cannot replace.
-const FIXED: [(&str, &str); 5] = [
+const FIXED: [(&str, &str); 6] = [
+    // A misspelt source must stay missing, and a changelog must not get the broker's default settings.
+    ("allow.auto.create.topics", "false"),
     ("enable.idempotence", "true"),
     // No record may overtake one that failed.
     ("enable.gapless.guarantee", "true"),
@@ -75,10 +76,35 @@ impl Cluster {
                 tracing::warn!("`kafka.client` cannot change {name}, which stays {value}");
             }
         }
+        let mechanism = self.given("sasl.mechanism").or(self.given("sasl.mechanisms"));
+        ensure!(
+            !mechanism.is_some_and(|mechanism| mechanism.eq_ignore_ascii_case("OAUTHBEARER"))
+                || self.given("enable.sasl.oauthbearer.unsecure.jwt") == Some("true"),
+            "`kafka.client`: regimed cannot get the tokens that OAUTHBEARER needs. Use SCRAM, PLAIN or a client certificate"
+        );
         let offline = [("bootstrap.servers", "")];
         self.client::<_, AdminClient<_>>(&offline, ErrorLog::default())?;
         self.client::<_, BaseConsumer<_>>(&offline, ErrorLog::default())?;
         Ok(())
+    }
+
+    /// A setting in `kafka.client`.
+    pub fn given(&self, name: &str) -> Option<&str> {
+        self.config.client.get(name).map(|value| value.expose())
+    }
+
+    /// Whether the group runs under the classic protocol.
+    pub fn is_classic(&self) -> bool {
+        self.given("group.protocol").is_none_or(|protocol| protocol == "classic")
+    }
+
+    /// The system's CA bundle, unless the settings name another. An OpenSSL that is linked in would look for it where
+    /// it was built to.
+    fn system_bundle(&self) -> Option<String> {
+        let is_needed = self.given("security.protocol").is_some_and(|name| name.to_lowercase().ends_with("ssl"))
+            && !self.config.client.keys().any(|name| name.starts_with("ssl.ca."))
+            && std::env::var_os("SSL_CERT_DIR").is_none();
+        is_needed.then(openssl_probe::probe)?.cert_file?.into_os_string().into_string().ok()
     }
 
     /// A client of any kind, whose `own` settings go above all others.
@@ -86,11 +112,11 @@ impl Cluster {
     where
         T: FromClientConfigAndContext<C>,
     {
-        let given = &self.config.client;
-        let classic = given.get("group.protocol").is_none_or(|protocol| protocol.expose() == "classic");
+        let (given, classic, bundle) = (&self.config.client, self.is_classic(), self.system_bundle());
         let mut config = ClientConfig::new();
         let settings = (DEFAULTS.into_iter())
             .chain(CLASSIC_GROUP_DEFAULTS.into_iter().filter(|_| classic))
+            .chain(bundle.as_deref().map(|bundle| ("ssl.ca.location", bundle)))
             .chain(given.iter().map(|(name, value)| (name.as_str(), value.expose())))
             .chain(FIXED)
             .chain([("bootstrap.servers", self.config.brokers.as_str()), ("group.id", self.config.group.as_str())])

@@ -4,37 +4,50 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext, Rebalance};
-use rdkafka::error::KafkaError;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
+use super::access::refusal;
 use super::assignment::{Assignment, TopicPartition};
-use super::client::{Cluster, ErrorLog};
-use super::partition::Fetcher;
+use super::client::ErrorLog;
+use super::fetcher::Fetcher;
+use super::metadata::Metadata;
 use super::topology::StreamTopology;
 use crate::runtime::{Control, GRACE, TICK, Workers, drop_within};
 
 const LEAVE_TIMEOUT: Duration = Duration::from_millis(1500);
+const RETRY_AFTER_REFUSAL: Duration = Duration::from_secs(3);
 
 /// Stays in the group, and runs `topologies` on the partitions that it is given.
 pub fn run(
-    cluster: &Cluster,
+    metadata: &Arc<Metadata>,
     topologies: &Mutex<Vec<StreamTopology>>,
     workers: &Arc<Workers>,
     control: &Control,
 ) -> Result<()> {
-    // librdkafka's own timer commits, since it knows not to in the middle of a rebalance.
-    let settings =
-        [("enable.auto.commit", "true"), ("auto.commit.interval.ms", "1000"), ("auto.offset.reset", "latest")];
+    let settings = [
+        // librdkafka's own timer commits, since it knows not to in the middle of a rebalance.
+        ("enable.auto.commit", "true"),
+        ("auto.commit.interval.ms", "1000"),
+        ("auto.offset.reset", "latest"),
+        // Added partitions are shared out only once this client has seen them. Its cache need not expire as soon.
+        ("topic.metadata.refresh.interval.ms", "2000"),
+        ("metadata.max.age.ms", "900000"),
+    ];
+    let (cluster, mut obstacle) = (&metadata.cluster, None);
     while !control.stopping() {
         let context = GroupContext { errors: cluster.errors.clone(), state: Mutex::default() };
         let consumer: BaseConsumer<GroupContext> = cluster.client(&settings, context)?;
-        let outcome = take_part(&consumer, cluster, topologies, workers, control);
+        let outcome = take_part(&consumer, metadata, topologies, workers, &mut obstacle, control);
         consumer.context().state.lock().unwrap().end_assignments(&consumer, GRACE, |_| true);
         leave(consumer);
         outcome?;
+        if obstacle.is_some() {
+            control.sleep(RETRY_AFTER_REFUSAL);
+        }
     }
     Ok(())
 }
@@ -45,12 +58,13 @@ fn leave(consumer: BaseConsumer<GroupContext>) {
     drop_within(consumer, LEAVE_TIMEOUT);
 }
 
-/// Returns when it is asked to stop, or needs a new consumer.
+/// Returns when it is asked to stop, or needs a new consumer. `obstacle` says why it is not in the group.
 fn take_part(
     consumer: &BaseConsumer<GroupContext>,
-    cluster: &Cluster,
+    metadata: &Arc<Metadata>,
     topologies: &Mutex<Vec<StreamTopology>>,
     workers: &Workers,
+    obstacle: &mut Option<String>,
     control: &Control,
 ) -> Result<()> {
     let mut subscribed = BTreeSet::new();
@@ -68,14 +82,27 @@ fn take_part(
             }
             subscribed = topics;
         }
-        if let Some(Err(error @ KafkaError::MessageConsumptionFatal(_))) = consumer.poll(TICK) {
-            bail!(error);
-        }
+        let error = consumer.poll(TICK).and_then(Result::err).and_then(|error| error.rdkafka_error_code());
         let mut state = consumer.context().state.lock().unwrap();
-        state.follow(&topologies, consumer, cluster, workers)?;
+        state.has_missing_topic |= error == Some(RDKafkaErrorCode::UnknownTopicOrPartition);
+        let fatal = consumer.client().fatal_error();
+        if let Some((error, reason)) = &fatal {
+            *obstacle = refusal(&metadata.cluster, *error).or(Some(reason.clone()));
+        } else if state.joined {
+            *obstacle = None;
+        } else if let Some(error) = error {
+            *obstacle = refusal(&metadata.cluster, error).or(Some(error.to_string()));
+        }
+        let problem = obstacle.as_ref().map(|obstacle| format!("cannot join: {obstacle}"));
+        if control.report(problem.clone().or((!state.joined).then(|| "joining".into()))) {
+            problem.inspect(|problem| tracing::error!("{problem}"));
+        }
+        if fatal.is_some() {
+            return Ok(());
+        }
+        state.follow(&topologies, consumer, metadata, workers)?;
         state.store_offsets(consumer);
         state.fetchers.iter().for_each(|(_, fetcher)| fetcher.serve());
-        control.report((!state.joined).then(|| "joining".into()));
     }
     Ok(())
 }
@@ -83,6 +110,8 @@ fn take_part(
 #[derive(Default)]
 struct GroupState {
     joined: bool,
+    /// A topic has been found missing since partitions were last assigned. librdkafka then calls its partitions lost.
+    has_missing_topic: bool,
     assigned: BTreeSet<TopicPartition>,
     fetchers: Vec<(StreamTopology, Fetcher)>,
     assignments: Vec<Assignment>,
@@ -94,14 +123,14 @@ impl GroupState {
         &mut self,
         topologies: &[StreamTopology],
         consumer: &BaseConsumer<GroupContext>,
-        cluster: &Cluster,
+        metadata: &Arc<Metadata>,
         workers: &Workers,
     ) -> Result<()> {
         self.end_assignments(consumer, GRACE, |assignment| !topologies.contains(&assignment.topology));
         self.fetchers.retain(|(topology, _)| topologies.contains(topology));
         for topology in topologies {
             if self.fetchers.iter().all(|(known, _)| known != topology) {
-                self.fetchers.push((topology.clone(), Fetcher::new(cluster)?));
+                self.fetchers.push((topology.clone(), Fetcher::new(metadata)?));
             }
         }
         for (topology, fetcher) in &self.fetchers {
@@ -179,10 +208,10 @@ impl ConsumerContext for GroupContext {
         let mut state = self.state.lock().unwrap();
         state.assigned.retain(|partition| !revoked.contains(partition));
         state.joined &= !lost;
-        // Lost partitions may have a new owner already, so there is no point in a last checkpoint.
-        state.end_assignments(consumer, if lost { Duration::ZERO } else { GRACE }, |assignment| {
-            revoked.contains(&assignment.partition)
-        });
+        // Lost partitions may have a new owner already, so there is no point in a last checkpoint. But what was learned
+        // from a deleted topic cannot be replayed.
+        let grace = if lost && !state.has_missing_topic { Duration::ZERO } else { GRACE };
+        state.end_assignments(consumer, grace, |assignment| revoked.contains(&assignment.partition));
     }
 
     fn post_rebalance(&self, consumer: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
@@ -191,7 +220,7 @@ impl ConsumerContext for GroupContext {
         let _ = consumer.pause(assigned);
         let mut state = self.state.lock().unwrap();
         state.assigned.extend(partitions(assigned));
-        state.joined = true;
+        (state.joined, state.has_missing_topic) = (true, false);
         tracing::info!(partitions = state.assigned.len(), "the group has shared out its partitions");
     }
 }

@@ -1,21 +1,29 @@
 //! Kafka: partitions as logs, a changelog topic as the store, the consumer group that shares them out, and producers.
 
+mod access;
 mod assignment;
 mod changelog;
 mod client;
 mod discovery;
+mod fetcher;
 mod group;
+mod lag;
 mod merge;
+mod metadata;
 mod native;
 mod partition;
 mod producer;
+mod stalls;
+mod start;
 mod topics;
 mod topology;
 
 use std::sync::{Arc, Mutex};
 
+pub use access::ensure_group;
 pub use client::{Cluster, FETCH_QUEUE_BYTES, SEND_QUEUE_BYTES};
 pub use merge::WINDOW_BYTES as MERGE_WINDOW_BYTES;
+pub use metadata::{Metadata, TopicStatus};
 pub use native::OutgoingMessage;
 pub use producer::{StreamProducer, TrackedProducer};
 pub use topics::Topics;
@@ -27,6 +35,7 @@ use topology::StreamTopology;
 /// The daemon's dealings with one cluster.
 pub struct Kafka {
     pub cluster: Cluster,
+    metadata: Arc<Metadata>,
     workers: Arc<Workers>,
     topologies: Arc<Mutex<Vec<StreamTopology>>>,
     /// Absent if streams only publish.
@@ -36,7 +45,8 @@ pub struct Kafka {
 
 impl Kafka {
     pub fn new(cluster: Cluster, workers: &Arc<Workers>) -> Self {
-        Self { cluster, workers: workers.clone(), topologies: Arc::default(), group: None, discovery: None }
+        let metadata = Arc::new(Metadata::new(cluster.clone(), client::REQUEST_TIMEOUT));
+        Self { cluster, metadata, workers: workers.clone(), topologies: Arc::default(), group: None, discovery: None }
     }
 
     /// Makes these the streams that run. The instance stays in its group, and one that ran before runs on.
@@ -45,12 +55,13 @@ impl Kafka {
         if streams.iter().all(|KafkaStream { stream, .. }| stream.config.kafka().is_none()) {
             self.group = None;
         } else if self.group.is_none() {
-            let (cluster, topologies, workers) = (self.cluster.clone(), self.topologies.clone(), self.workers.clone());
-            let group = move |control: &_| group::run(&cluster, &topologies, &workers, control);
+            let (metadata, topologies, workers) =
+                (self.metadata.clone(), self.topologies.clone(), self.workers.clone());
+            let group = move |control: &_| group::run(&metadata, &topologies, &workers, control);
             self.group = Some(Worker::spawn(&self.workers, "consumer group".into(), group));
         }
-        let (cluster, topologies) = (self.cluster.clone(), self.topologies.clone());
-        let discovery = move |control: &_| discovery::run(&cluster, &streams, &topologies, control);
+        let (metadata, topologies) = (self.metadata.clone(), self.topologies.clone());
+        let discovery = move |control: &_| discovery::run(&metadata, &streams, &topologies, control);
         self.discovery = Some(Worker::spawn(&self.workers, "Kafka".into(), discovery));
     }
 

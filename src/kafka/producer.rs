@@ -1,10 +1,11 @@
 //! Sending to Kafka, and knowing what has arrived.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use hashbrown::HashMap;
 use hashbrown::hash_map::EntryRef;
 use rdkafka::config::RDKafkaLogLevel;
@@ -14,18 +15,65 @@ use rdkafka::{ClientContext, Message};
 
 use super::client::{Cluster, ErrorLog};
 use super::native::{OutgoingMessage, TopicHandle};
-use crate::runtime::{Control, TICK};
+use super::stalls::{STATISTICS_INTERVAL_MS, Stalls};
+use crate::runtime::{Control, TICK, WeakList};
+
+/// Fits a topic whose `max.message.bytes` is 256 KB. Larger batches save next to nothing.
+const BATCH_BYTES: usize = 250_000;
+const MESSAGE_BYTES: usize = 1_000_000;
+/// The least that librdkafka takes for either.
+const LEAST_BYTES: usize = 1000;
 
 /// A stream's producer, made on first use and again after a fatal error. Each stream has its own, so that one with a
 /// broken topic holds up no other.
 pub struct StreamProducer {
     cluster: Cluster,
     producer: Mutex<Option<ThreadedProducer<DeliveryContext>>>,
+    limits: Arc<SizeLimits>,
+    /// One for each producer that is still in use.
+    stalls: WeakList<Stalls>,
+}
+
+/// The sizes for the next producer. A topic's own limit takes an ACL to read, so they shrink when a broker refuses.
+struct SizeLimits {
+    batch: AtomicUsize,
+    message: AtomicUsize,
 }
 
 impl StreamProducer {
     pub fn new(cluster: Cluster) -> Self {
-        Self { cluster, producer: Mutex::new(None) }
+        let size =
+            |name, default| AtomicUsize::new(cluster.given(name).and_then(|size| size.parse().ok()).unwrap_or(default));
+        let limits =
+            SizeLimits { batch: size("batch.size", BATCH_BYTES), message: size("message.max.bytes", MESSAGE_BYTES) };
+        Self { cluster, producer: Mutex::new(None), limits: Arc::new(limits), stalls: WeakList::default() }
+    }
+
+    /// A topic and a partition whose messages do not get through.
+    pub fn stalled_partition(&self) -> Option<(String, i32)> {
+        self.stalls.items().iter().find_map(|stalls| stalls.first())
+    }
+
+    /// Sees to it that later sequences do not share the client of this one, which knows a topic that is gone.
+    pub fn retire<T>(&self, tracked: &TrackedProducer<T>) {
+        self.producer.lock().unwrap().take_if(|current| Arc::ptr_eq(current.context(), tracked.producer.context()));
+    }
+
+    fn connect(&self) -> Result<ThreadedProducer<DeliveryContext>> {
+        let [batch, message] = [&self.limits.batch, &self.limits.message].map(|size| size.load(Ordering::Relaxed));
+        let context = DeliveryContext {
+            errors: self.cluster.errors.clone(),
+            batch_bytes: batch.min(message),
+            limits: self.limits.clone(),
+            stalls: self.stalls.add(Stalls::default()),
+        };
+        let [batch, message] = [batch, message].map(|size| size.to_string());
+        let settings = [
+            ("batch.size", &*batch),
+            ("message.max.bytes", &message),
+            ("statistics.interval.ms", STATISTICS_INTERVAL_MS),
+        ];
+        self.cluster.client(&settings, context)
     }
 
     /// A new sequence of messages, for the worker that has `control`.
@@ -33,7 +81,7 @@ impl StreamProducer {
         let mut current = self.producer.lock().unwrap();
         let producer = match current.take().filter(|producer| producer.client().fatal_error().is_none()) {
             Some(producer) => producer,
-            None => self.cluster.client(&[], DeliveryContext(self.cluster.errors.clone()))?,
+            None => self.connect()?,
         };
         *current = Some(producer.clone());
         Ok(TrackedProducer { producer, topics: HashMap::new(), control, open: Arc::default(), sealed: VecDeque::new() })
@@ -90,6 +138,12 @@ impl<T> TrackedProducer<'_, T> {
         Ok(self.send(topic, Some(partition), std::iter::once(OutgoingMessage { key, value }))?.is_empty())
     }
 
+    /// How large a value is sure to fit a batch, with its key.
+    pub fn value_bytes(&self) -> usize {
+        let batch = self.producer.context().batch_bytes;
+        batch - (batch / 2).min(1000)
+    }
+
     /// Ends a batch. [`TrackedProducer::delivered`] gives `token` back once all that was sent so far has arrived.
     pub fn seal(&mut self, token: T) {
         match self.sealed.back_mut() {
@@ -115,9 +169,15 @@ impl<T> TrackedProducer<'_, T> {
 
     /// Waits for the broker to answer about every message.
     pub fn drain(&mut self) -> Result<()> {
+        self.drain_while(|| true)
+    }
+
+    /// The same, but fails once the topic no longer `exists`.
+    pub fn drain_while(&mut self, exists: impl Fn() -> bool) -> Result<()> {
         let mut backoff = Backoff::default();
         for batch in self.sealed.iter().map(|(batch, _)| batch).chain([&self.open]) {
             while Arc::strong_count(batch) > 1 {
+                ensure!(exists(), "the topic was deleted");
                 backoff.wait(self.control)?;
             }
         }
@@ -145,15 +205,37 @@ impl Backoff {
     }
 }
 
-struct DeliveryContext(ErrorLog);
+struct DeliveryContext {
+    errors: ErrorLog,
+    /// The most that this producer puts in a batch of several messages.
+    batch_bytes: usize,
+    limits: Arc<SizeLimits>,
+    stalls: Arc<Stalls>,
+}
+
+impl DeliveryContext {
+    /// Notes that a broker found the batch with a message of `size` bytes too large.
+    fn shrink(&self, size: usize) {
+        let (limit, bytes) = if size > self.batch_bytes {
+            (&self.limits.message, size)
+        } else {
+            (&self.limits.batch, self.batch_bytes / 2)
+        };
+        limit.fetch_min(bytes.max(LEAST_BYTES), Ordering::Relaxed);
+    }
+}
 
 impl ClientContext for DeliveryContext {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
-        self.0.log(level, facility, message);
+        self.errors.log(level, facility, message);
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
-        self.0.error(error, reason);
+        self.errors.error(error, reason);
+    }
+
+    fn stats_raw(&self, statistics: &[u8]) {
+        self.stalls.note(statistics);
     }
 }
 
@@ -162,6 +244,9 @@ impl ProducerContext for DeliveryContext {
 
     fn delivery(&self, result: &DeliveryResult<'_>, batch: Arc<BatchOutcome>) {
         if let Err((error, message)) = result {
+            if error.rdkafka_error_code() == Some(RDKafkaErrorCode::MessageSizeTooLarge) {
+                self.shrink(message.key_len() + message.payload_len());
+            }
             batch.get_or_init(|| format!("cannot write to topic {}: {error}", message.topic()));
         }
     }

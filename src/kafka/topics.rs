@@ -1,16 +1,13 @@
 //! The topics that a stream needs, and which way it runs on them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use rdkafka::ClientContext;
+use anyhow::{Context, Result, ensure};
 use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
-use rdkafka::client::Client;
-use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::error::RDKafkaErrorCode;
-use rdkafka::{Offset, TopicPartitionList};
 
-use super::client::{Cluster, ErrorLog, REQUEST_TIMEOUT};
+use super::client::{ErrorLog, REQUEST_TIMEOUT};
+use super::metadata::{Metadata, Topic};
 use crate::config::StreamConfig;
 
 /// How long a broker that answers no admin call can hold up the first start.
@@ -21,15 +18,8 @@ const DEFAULT_REPLICATION: TopicReplication = TopicReplication::Fixed(-1);
 const CHANGELOG_SETTINGS: [(&str, &str); 3] =
     [("cleanup.policy", "compact"), ("segment.bytes", "67108864"), ("segment.ms", "3600000")];
 
-/// A topic as the broker has it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Topic {
-    pub name: String,
-    pub partitions: i32,
-}
-
 /// The topics of a stream whose source is Kafka.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 pub struct StreamTopics {
     pub source: Topic,
     pub changelog: Topic,
@@ -49,27 +39,14 @@ impl TopicSpec {
     }
 }
 
-/// Looks at a cluster's topics, and creates those that are missing.
+/// Looks at a cluster's topics, and creates those that are missing, but never a source.
 pub struct Topics {
-    cluster: Cluster,
-    /// Asking through this client never creates a topic.
-    metadata: BaseConsumer<ErrorLog>,
+    pub metadata: Arc<Metadata>,
 }
 
 impl Topics {
-    pub fn new(cluster: &Cluster) -> Result<Self> {
-        let metadata = cluster.client(&[("allow.auto.create.topics", "false")], cluster.errors.clone())?;
-        Ok(Self { cluster: cluster.clone(), metadata })
-    }
-
-    /// The topic, if it exists.
-    pub fn find(&self, name: &str) -> Result<Option<Topic>> {
-        let found = look_up(self.metadata.client(), name);
-        while self.metadata.poll(Duration::from_millis(1)).is_some() {}
-        found.map_err(|error| match self.cluster.errors.latest() {
-            Some(cause) if error.is::<Unreachable>() => anyhow!("{error}: {cause}"),
-            _ => error,
-        })
+    pub fn new(metadata: Arc<Metadata>) -> Self {
+        Self { metadata }
     }
 
     /// The topics that `stream` writes to, if its source has so many partitions.
@@ -110,28 +87,16 @@ impl Topics {
         Ok(())
     }
 
-    /// The offset that the next message of each of these partitions will have.
-    pub fn ends<'a>(&self, partitions: impl Iterator<Item = (&'a str, i32)>) -> Result<TopicPartitionList> {
-        let mut asked = TopicPartitionList::new();
-        for (topic, partition) in partitions {
-            asked.add_partition_offset(topic, partition, Offset::End)?;
-        }
-        Ok(if asked.count() == 0 { asked } else { self.metadata.offsets_for_times(asked, REQUEST_TIMEOUT)? })
-    }
-
     fn own_name(&self, stream: &StreamConfig, role: &str) -> String {
-        format!("{}.{}.{role}", self.cluster.config.group, stream.name)
+        format!("{}.{}.{role}", self.metadata.cluster.config.group, stream.name)
     }
 
     fn source(&self, name: &str) -> Result<Topic> {
-        match self.find(name)? {
-            Some(topic) => Ok(topic),
-            None => auto_create(&self.admin()?, name)?.with_context(|| format!("topic {name} does not exist")),
-        }
+        self.metadata.find(name)?.with_context(|| format!("topic {name} does not exist"))
     }
 
     fn ensure(&self, specs: &[TopicSpec], partitions: i32) -> Result<Vec<Topic>> {
-        let found = specs.iter().map(|topic| self.find(&topic.name)).collect::<Result<Vec<_>>>()?;
+        let found = specs.iter().map(|topic| self.metadata.find(&topic.name)).collect::<Result<Vec<_>>>()?;
         let missing = specs.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(spec, _)| {
             let mut topic = NewTopic::new(&spec.name, partitions, DEFAULT_REPLICATION);
             topic.config.extend(CHANGELOG_SETTINGS.into_iter().filter(|_| spec.compacted));
@@ -155,7 +120,10 @@ impl Topics {
             };
             // A broker that refuses may create the topic with its default settings, which do not suit a changelog.
             let unfit = spec.compacted && answer.is_ok();
-            let topic = if unfit { self.find(&spec.name)? } else { auto_create(&admin, &spec.name)? };
+            if !unfit {
+                let _ = admin.inner().fetch_metadata(Some(&spec.name), REQUEST_TIMEOUT);
+            }
+            let topic = self.metadata.find(&spec.name)?;
             topics.push(topic.with_context(|| match refusal {
                 Some(refusal) => format!("it needs {}, and could not create it: {refusal}", spec.describe()),
                 None => format!("topic {} is being created", spec.name),
@@ -164,28 +132,10 @@ impl Topics {
         Ok(topics)
     }
 
+    /// Asking this client about a topic makes a broker create it, if the broker is set to.
     fn admin(&self) -> Result<AdminClient<ErrorLog>> {
-        self.cluster.client(&[], self.cluster.errors.clone())
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("no broker answers")]
-struct Unreachable;
-
-/// Asks for a topic in the way that makes a broker create it, if it is set to.
-fn auto_create(admin: &AdminClient<ErrorLog>, name: &str) -> Result<Option<Topic>> {
-    look_up(admin.inner(), name)
-}
-
-fn look_up(client: &Client<impl ClientContext>, name: &str) -> Result<Option<Topic>> {
-    let metadata = client.fetch_metadata(Some(name), REQUEST_TIMEOUT).map_err(|_| Unreachable)?;
-    let Some(topic) = metadata.topics().first() else { return Ok(None) };
-    match topic.error().map(RDKafkaErrorCode::from) {
-        None if topic.partitions().is_empty() => Ok(None),
-        None => Ok(Some(Topic { name: name.to_owned(), partitions: topic.partitions().len() as i32 })),
-        Some(RDKafkaErrorCode::UnknownTopicOrPartition | RDKafkaErrorCode::LeaderNotAvailable) => Ok(None),
-        Some(code) => bail!("cannot use topic {name}: {code}"),
+        let cluster = &self.metadata.cluster;
+        cluster.client(&[("allow.auto.create.topics", "true")], cluster.errors.clone())
     }
 }
 

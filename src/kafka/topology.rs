@@ -1,6 +1,6 @@
 //! A stream as the Kafka workers see it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::producer::StreamProducer;
 use super::topics::StreamTopics;
@@ -19,10 +19,20 @@ pub struct StreamTopology {
     pub stream: Arc<Stream>,
     pub producer: Arc<StreamProducer>,
     pub topics: StreamTopics,
+    /// How many partitions the source had when the stream first ran, once a worker has looked that up.
+    pub first_partitions: Arc<Mutex<Option<i32>>>,
 }
 
+impl StreamTopology {
+    pub fn new(KafkaStream { stream, producer }: &KafkaStream, topics: StreamTopics) -> Self {
+        Self { stream: stream.clone(), producer: producer.clone(), topics, first_partitions: Arc::default() }
+    }
+}
+
+/// Workers start over when their topology changes. A new changelog is no such change: they fill it as they run.
 impl PartialEq for StreamTopology {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.stream, &other.stream) && self.topics == other.topics
+        let (own, others) = (&self.topics, &other.topics);
+        Arc::ptr_eq(&self.stream, &other.stream) && own.source == others.source && own.journal == others.journal
     }
 }

@@ -189,7 +189,7 @@ impl Log for JournalReader<'_> {
             let waited = self.journal.grown.wait_timeout_while(header, wait, |header| header.kept.end == self.position);
             let kept = { waited.unwrap().0 }.kept.clone();
             if kept.end == self.position {
-                return Ok(Read::End);
+                return Ok(Read::End(kept.end));
             } else if !kept.contains(&self.position) {
                 (self.position, self.spent_bytes) = (kept.start, 0);
                 return Ok(Read::Moved(kept.start));

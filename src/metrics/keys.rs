@@ -53,22 +53,20 @@ impl ExportedKeys {
         let (name, limit) = (&stream.config.name, stream.config.limits.exported_keys);
         let (mut alerting, mut calm, mut alerts) = (Vec::new(), Vec::new(), Vec::new());
         let (mut held, mut wanted) = (0, 0_usize);
-        stream.each_engine(|engine| {
-            held += engine.keys().len();
-            for (key, series) in engine.keys() {
-                let summary = series.summary();
-                let list = match &summary.alert {
-                    Some(alert) => {
-                        alerts.push((key.clone(), alert.severity));
-                        &mut alerting
-                    }
-                    None if summary.observations == 0 || is_idle(series, engine) => continue,
-                    None => &mut calm,
-                };
-                wanted += 1;
-                if list.len() < limit {
-                    list.push((key.clone(), summary.clone()));
+        stream.each_series(|key, series, engine| {
+            held += 1;
+            let summary = series.summary();
+            let list = match &summary.alert {
+                Some(alert) => {
+                    alerts.push((key.clone(), alert.severity));
+                    &mut alerting
                 }
+                None if summary.observations == 0 || is_idle(series, engine) => return,
+                None => &mut calm,
+            };
+            wanted += 1;
+            if list.len() < limit {
+                list.push((key.clone(), summary.clone()));
             }
         });
         Self {
@@ -84,7 +82,7 @@ impl ExportedKeys {
 fn labelled<T>(stream: &str, keys: impl Iterator<Item = (Key, T)>, also_taken: &[&str]) -> Vec<(String, T)> {
     let mut keys: Vec<_> = keys.map(|(key, value)| (label_list(stream, &key, also_taken), value)).collect();
 
-    // A key is in two engines if `partitioned` was a false promise, and a repeat would fail the scrape.
+    // Two keys can have the same labels, and a repeat would fail the scrape.
     let mut seen = HashSet::with_capacity(keys.len());
     let first: Vec<_> = keys.iter().map(|(labels, _)| seen.insert(labels.as_str())).collect();
     drop(seen);

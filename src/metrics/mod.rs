@@ -61,11 +61,13 @@ impl Metrics {
         self.families.of_stream(plan)
     }
 
-    pub fn render(&self, streams: &[Arc<Stream>]) -> String {
+    pub fn render(&self, streams: &[Arc<Stream>], is_ready: bool) -> String {
         let mut page = String::new();
         TextEncoder::new().encode_utf8(&self.registry.gather(), &mut page).expect("no family is empty");
         write_header(&mut page, "regimed_build_info", "gauge", "The running version.");
         let _ = writeln!(page, "regimed_build_info{{version=\"{}\"}} 1", env!("CARGO_PKG_VERSION"));
+        write_header(&mut page, "regimed_ready", "gauge", "1 unless /readyz gives a reason why not.");
+        let _ = writeln!(page, "regimed_ready {}", u8::from(is_ready));
 
         let exported: Vec<_> = streams.iter().map(|stream| ExportedKeys::of(stream)).collect();
         for (name, help, value) in GAUGES {

@@ -61,11 +61,11 @@ impl Counters {
 
     /// Reports that a log no longer had the position `from`, and is read on from `to`.
     pub fn count_jump(&self, from: u64, to: u64) {
-        if to >= from {
+        if to > from {
             self.gap.inc_by(to - from);
             tracing::error!("a gap: entries {from} to {to} were deleted before they were read");
-        } else {
-            tracing::error!("the log has been replaced or cut back before entry {from}, and is read again from {to}");
+        } else if to < from {
+            tracing::error!("the log has been replaced or cut back: reading goes on from entry {to}, and not {from}");
         }
     }
 }

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use regimed_data::Time;
 
@@ -15,6 +16,16 @@ pub trait Log {
     /// Gives the next entry to `apply`, waiting for it no longer than `wait`.
     fn read(&mut self, wait: Duration, apply: impl FnOnce(Entry<'_>) -> Result<()>) -> Result<Read>;
 
+    /// Which log the reader's position is in.
+    fn identity(&self) -> LogIdentity {
+        LogIdentity::default()
+    }
+
+    /// Seeks a position that was reached under `identity`. If the log is no longer that one, a read says so.
+    fn resume(&mut self, position: u64, _identity: LogIdentity) -> Result<()> {
+        self.seek(position)
+    }
+
     /// Whether the log needs a checkpoint soon, to make room.
     fn is_crowded(&self) -> bool {
         false
@@ -23,6 +34,21 @@ pub trait Log {
     /// Says that the entries before `position` will not be read again.
     fn release(&mut self, _position: u64) -> Result<()> {
         Ok(())
+    }
+}
+
+/// Tells a log from another that has the same positions, as far as it is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LogIdentity {
+    /// Differs in a log that was deleted and made again.
+    pub id: Option<u64>,
+    /// The leader epoch of the last entry read. An entry written after the log was cut back has a later one.
+    pub epoch: Option<i32>,
+}
+
+impl LogIdentity {
+    pub fn is_unknown(&self) -> bool {
+        *self == Self::default()
     }
 }
 
@@ -52,8 +78,8 @@ pub enum Read {
     Entry,
     /// Nothing came in time.
     Nothing,
-    /// The reader has caught up.
-    End,
+    /// The reader has caught up at this position. Those just before it need not hold entries.
+    End(u64),
     /// The log no longer has the reader's position, and reading goes on from this one.
     Moved(u64),
 }

@@ -19,11 +19,12 @@ mod weak_list;
 mod worker;
 
 pub use counters::{ClassCounters, Counters};
-pub use log::{Entry, Journal, Log, Read};
+pub use log::{Entry, Journal, Log, LogIdentity, Read};
 pub use reader::{Encoding, EntryReader};
 pub use recent::{Feed, RecentRecord};
 pub use sink::{Sink, SinkFactory};
 pub use store::Store;
 pub use stream::{LogProgress, Stream, is_idle};
 pub use throttle::Throttle;
+pub use weak_list::WeakList;
 pub use worker::{Control, GRACE, TICK, Worker, Workers, drop_within};

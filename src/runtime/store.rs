@@ -16,4 +16,14 @@ pub trait Store {
     fn flush(&mut self) -> Result<()> {
         self.sync()
     }
+
+    /// The size of the largest value that it is sure to take.
+    fn value_bytes(&self) -> usize {
+        usize::MAX
+    }
+
+    /// Whether the store has lost all it held since the last call, and is ready to be filled again.
+    fn reopen_if_emptied(&mut self) -> Result<bool> {
+        Ok(false)
+    }
 }

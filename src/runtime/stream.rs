@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, RwLock};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use hashbrown::HashMap;
 use jiff::Timestamp;
 use tokio::sync::Semaphore;
 
@@ -57,7 +58,7 @@ impl Stream {
         let lags = self.progress.items().into_iter().filter_map(|progress| {
             let positions = *progress.positions();
             let end = self.journal.as_ref().map_or(positions.end, |journal| journal.end());
-            end.checked_sub(positions.delivered?)
+            end.checked_sub(positions.delivered.or(positions.committed)?)
         });
         lags.sum()
     }
@@ -72,13 +73,34 @@ impl Stream {
         }
     }
 
+    /// Shows `visit` each key on this instance once, as [`Stream::each_engine`] does the engines.
+    ///
+    /// A key whose messages have moved to another partition is in two engines. The copy with the later row is shown.
+    pub fn each_series(&self, mut visit: impl FnMut(&Key, &Series, &Engine)) {
+        let engines = self.engines.items();
+        let readable = || engines.iter().enumerate().filter_map(|(place, engine)| Some((place, engine.read().ok()?)));
+        let (mut latest, mut has_copies) = (HashMap::new(), false);
+        for (place, engine) in readable().take_while(|_| engines.len() > 1) {
+            for (key, series) in engine.keys() {
+                let copy = (series.summary().time, place);
+                let known = latest.entry(key.clone()).or_insert(copy);
+                (has_copies, *known) = (has_copies || *known != copy, copy.max(*known));
+            }
+        }
+        for (place, engine) in readable() {
+            let is_live = |key: &Key| !has_copies || latest.get(key).is_none_or(|&(_, live)| live == place);
+            engine.keys().filter(|(key, _)| is_live(key)).for_each(|(key, series)| visit(key, series, &engine));
+        }
+    }
+
     /// What `look` makes of one key, if this instance has it.
     pub fn with_series<T>(&self, key: &Key, look: impl Fn(&Key, &Series, &Engine) -> T) -> Option<T> {
-        let mut seen = None;
+        let mut copies = Vec::new();
         self.each_engine(|engine| {
-            seen = seen.take().or_else(|| Some(look(key, engine.series(key.as_json())?, engine)))
+            copies
+                .extend(engine.series(key.as_json()).map(|series| (series.summary().time, look(key, series, engine))));
         });
-        seen
+        copies.into_iter().max_by_key(|(time, _)| *time).map(|(_, seen)| seen)
     }
 }
 
@@ -101,6 +123,8 @@ pub struct LogProgress {
 pub struct Positions {
     /// The position below which every entry is dealt with and its records are delivered, once it is known.
     pub delivered: Option<u64>,
+    /// Stands in for that until then.
+    pub committed: Option<u64>,
     /// The end of the partition when it was last asked for.
     pub end: u64,
     /// The latest moment at which the store held all that had been read.

@@ -38,6 +38,6 @@ pub fn router(state: Arc<AppState>) -> Router {
 }
 
 async fn scrape(State(state): State<Arc<AppState>>) -> Result<impl IntoResponse, ApiError> {
-    let page = blocking(move || state.metrics.render(&state.streams())).await?;
+    let page = blocking(move || state.metrics.render(&state.streams(), state.problems().is_empty())).await?;
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page))
 }

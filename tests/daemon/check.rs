@@ -69,6 +69,7 @@ fn mistakes_are_named_with_their_line() {
         (stream.replace("[[stream]]", "[stream]"), "[[stream]], in double brackets"),
         (format!("{stream}limits = {{ message_bytes = '1 MiB' }}"), "`message_bytes`: invalid type"),
         (format!("{KAFKA}client.security.protocol = 'pigeon'\n{stream}"), "setting \"security.protocol\""),
+        (format!("{KAFKA}client.sasl.mechanism = 'OAUTHBEARER'\n{stream}"), "the tokens that OAUTHBEARER needs"),
         (String::new(), "there is no [[stream]]"),
     ];
     for (config, expected) in cases {

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use rdkafka::Message;
 
+use crate::cluster::Cluster;
 use crate::fixture::{Fixture, MERGED, SPLIT};
-use crate::harness::{Daemon, Rows, eventually, eventually_equals};
+use crate::harness::{Client, Daemon, Rows, eventually, eventually_equals};
 
 const ROWS: Rows = Rows { hosts: 4 };
 
@@ -59,4 +60,76 @@ fn a_changelog_that_is_not_compacted_is_pointed_out() {
     let daemon = Daemon::start(&kafka.config("", SPLIT));
     daemon.await_log("cleanup.policy=delete");
     assert!(daemon.folder.fails("check --config regimed.toml --connect").contains("cleanup.policy=delete"));
+}
+
+#[test]
+#[ignore = "needs Apache Kafka"]
+fn a_changelog_that_is_deleted_is_made_again_and_checkpointed_at_once() {
+    for (name, source) in [("deleted", SPLIT), ("deleted-merged", MERGED)] {
+        let kafka = Fixture::new(name, 2);
+        let config = kafka.config("'session.timeout.ms' = 6000", &format!("start = 'latest', {source}"));
+        let (mut daemon, out) = (Daemon::start(&config), kafka.tap(&kafka.out));
+        daemon.await_count("regimed_units", "", 2);
+        daemon.await_ready();
+        // The units are idle at the first deletion, and at work at the second.
+        for (round, end) in [(1, 50), (2, 100)] {
+            kafka.feed(ROWS, end - 50..end - 25, 2);
+            out.await_exactly(&ROWS.records("s", 0..end - 25));
+            eventually_equals(Some(2 * (end as i64 - 25)), || kafka.committed_by(name, &kafka.source));
+            kafka.delete(&kafka.changelog);
+            if round == 1 {
+                eventually_equals(2, || daemon.log().matches("has a new checkpoint").count());
+            }
+            kafka.feed(ROWS, end - 25..end, 2);
+            out.await_exactly(&ROWS.records("s", 0..end));
+            eventually_equals(2 * round, || daemon.log().matches("has a new checkpoint").count());
+        }
+        let holds_bookmarks = |message: &_| Message::key(message).unwrap().ends_with(b"bookmarks");
+        let changelog = Client::new(&kafka.address).tap(&kafka.changelog);
+        eventually_equals(source == MERGED, || changelog.messages().iter().any(holds_bookmarks));
+        daemon.kill();
+        kafka.feed(ROWS, 100..200, 2);
+        daemon.launch();
+        out.await_exactly(&ROWS.records("s", 0..200));
+        assert!(daemon.folder.succeeds("check --config regimed.toml --connect").0.contains("compact exists"));
+    }
+}
+
+#[test]
+#[ignore = "needs Apache Kafka"]
+fn records_and_checkpoints_get_through_a_small_limit_on_messages() {
+    for (name, limit, source) in [("small", "256000", SPLIT), ("tiny", "40000", MERGED)] {
+        let (kafka, rows) = (Fixture::on(Cluster::shared(), name), Rows { hosts: 1000 });
+        let limit = ("max.message.bytes", limit);
+        kafka.create(&kafka.source, 1, &[]);
+        [&kafka.out, &format!("{name}.s.journal")].iter().for_each(|topic| kafka.create(topic, 1, &[limit]));
+        kafka.create(&kafka.changelog, 1, &[limit, ("cleanup.policy", "compact")]);
+        kafka.feed(rows, 0..10, 1);
+        // A long linger fills the batches.
+        let (mut daemon, out) = (Daemon::start(&kafka.config("'linger.ms' = 500", source)), kafka.tap(&kafka.out));
+        out.await_exactly(&rows.records("s", 0..10));
+        daemon.await_ready();
+        daemon.stop();
+        assert_eq!(daemon.log().contains("ERROR"), name == "tiny");
+        daemon.launch();
+        daemon.await_log("restored keys=1000");
+    }
+}
+
+#[test]
+#[ignore = "needs Apache Kafka"]
+fn a_unit_that_cannot_restore_shows_its_lag() {
+    let kafka = Fixture::new("damaged", 4);
+    let (mut daemon, out) = (Daemon::start(&kafka.config("", SPLIT)), kafka.tap(&kafka.out));
+    kafka.feed(ROWS, 0..20, 4);
+    out.await_states(80);
+    daemon.stop();
+    kafka.queue(&kafka.changelog, 2, Some(b"damaged.in/2/mark"), Some(b"{"));
+    kafka.flush();
+    kafka.feed(ROWS, 20..50, 4);
+    daemon.launch();
+    out.await_states(80 + 3 * 30);
+    daemon.await_trouble("partition 2: the delivery mark");
+    daemon.await_count("regimed_lag_messages", "", 30);
+    assert_eq!(daemon.metrics("regimed_ready", ""), [0.0]);
 }

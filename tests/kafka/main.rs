@@ -7,5 +7,9 @@ mod support;
 
 mod changelog;
 mod cluster;
+mod faults;
 mod fixture;
+mod group;
+mod replicas;
 mod security;
+mod source;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::kafka::partition::Partition;
 use crate::runtime::merged::Origin;
-use crate::runtime::{Entry, Log, LogProgress, Read};
+use crate::runtime::{Entry, Log, LogIdentity, LogProgress, Read};
 use regimed_data::Time;
 
 /// How many messages are read from one input before the next is chosen.
@@ -21,6 +21,8 @@ pub struct Bookmark {
     pub offset: u64,
     /// How often the partition's offsets have started over.
     pub epoch: u32,
+    #[serde(default, skip_serializing_if = "LogIdentity::is_unknown")]
+    pub log: LogIdentity,
 }
 
 pub struct MergeInput<'a> {
@@ -36,24 +38,39 @@ pub struct MergeInput<'a> {
     /// All rows from before its offset are in the journal topic.
     pub delivered: Bookmark,
     pub caught_up: bool,
+    /// The end of the partition when the merge last asked.
+    end: u64,
     /// The earliest time in each of the last two stretches.
     earliest: [Option<Time>; 2],
 }
 
 impl<'a> MergeInput<'a> {
     pub fn new(topic: &str, number: usize, partition: Partition, progress: &'a LogProgress, at: Bookmark) -> Self {
-        let incarnation = crc32fast::hash(format!("{topic}/{}", at.epoch).as_bytes());
         Self {
             partition,
             progress,
-            origin: u64::from(incarnation) << 32 | number as u64,
+            origin: origin(topic, number, at),
             read: at.offset,
             held: 0,
             last_due: at.offset,
             delivered: at,
             caught_up: false,
+            end: 0,
             earliest: [None; 2],
         }
+    }
+
+    /// Notes that the partition reaches to `end`.
+    pub fn expect(&mut self, end: u64) {
+        (self.end, self.caught_up) = (end, self.caught_up && self.read >= end);
+    }
+
+    /// Goes on at offsets that were used before. No row may be held.
+    pub fn start_over(&mut self, topic: &str, offset: u64) {
+        // Units would take the new rows at old offsets for repeats, unless they come from a new origin.
+        self.delivered = Bookmark { offset, epoch: self.delivered.epoch + 1, log: self.partition.identity() };
+        (self.origin, self.read, self.last_due) =
+            (origin(topic, Self::number_of(self.origin), self.delivered), offset, offset);
     }
 
     /// The input that rows from `origin` came through.
@@ -78,7 +95,7 @@ impl<'a> MergeInput<'a> {
 
     /// Gives a stretch of messages to `take`, which returns how many rows it held and the earliest time among them.
     pub fn read_stretch(&mut self, mut take: impl FnMut(Origin, Entry) -> (usize, Option<Time>)) -> Result<Read> {
-        let (end, start, mut earliest) = (self.progress.positions().end, self.read, None);
+        let (end, start, mut earliest) = (self.end.max(self.progress.positions().end), self.read, None);
         let mut outcome = Read::Entry;
         for _ in 0..STRETCH {
             let wait = if self.caught_up || self.read >= end { Duration::ZERO } else { FETCH_WAIT };
@@ -90,7 +107,10 @@ impl<'a> MergeInput<'a> {
             })?;
             self.caught_up = match outcome {
                 Read::Entry | Read::Moved(_) => false,
-                Read::End => true,
+                Read::End(end) => {
+                    self.read = self.read.max(end);
+                    true
+                }
                 // A busy partition may never be fetched empty, and so never reports its end.
                 Read::Nothing => self.caught_up || self.read >= end,
             };
@@ -103,4 +123,8 @@ impl<'a> MergeInput<'a> {
         }
         Ok(if outcome == Read::Nothing && self.read > start { Read::Entry } else { outcome })
     }
+}
+
+fn origin(topic: &str, number: usize, at: Bookmark) -> Origin {
+    u64::from(crc32fast::hash(format!("{topic}/{}", at.epoch).as_bytes())) << 32 | number as u64
 }

@@ -2,6 +2,7 @@
 //!
 //! The order that a merge finds depends on timing, so it is written down before anything is made of it.
 
+mod bookmarks;
 mod input;
 mod reorder;
 
@@ -9,34 +10,30 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use hashbrown::DefaultHashBuilder;
-use serde::{Deserialize, Serialize};
 
 pub use reorder::WINDOW_BYTES;
 
-use super::changelog::Changelog;
-use super::partition::Fetcher;
+use super::fetcher::Fetcher;
+use super::metadata::{Metadata, Topic};
 use super::producer::TrackedProducer;
-use super::topics::Topic;
 use super::topology::StreamTopology;
-use crate::config::Start;
 use crate::runtime::merged::{Provenance, new_merged_entry};
 use crate::runtime::unit::MARK_INTERVAL;
-use crate::runtime::{Control, EntryReader, Log, LogProgress, Read, Store, Stream, versioned};
-use input::{Bookmark, FETCH_WAIT, MergeInput};
+use crate::runtime::{Control, EntryReader, Log, LogProgress, Read, Stream, TICK};
+use bookmarks::BookmarkStore;
+use input::{FETCH_WAIT, MergeInput};
 use regimed_data::DropReason;
 use regimed_formats::Refusal;
 use reorder::{PendingRow, Rank, Reorder};
 
-const BOOKMARKS: &str = "bookmarks";
 /// Rows travel many to an entry, since a Kafka message costs more than a row's whole detection.
 const ENTRY_BYTES: usize = 64 << 10;
-
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Bookmarks {
-    partitions: Vec<Bookmark>,
-}
+/// How long a merge that holds no row sleeps between looks at its inputs.
+const IDLE_WAIT: Duration = Duration::from_millis(50);
+/// How often at most a merge asks for the ends of its source.
+const SHORTEST_ASKING_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Merges until it is asked to stop. `progress` has one item for each partition of the source.
 pub fn run(
@@ -49,7 +46,11 @@ pub fn run(
     control.report(None);
     let mut last_saved = Instant::now();
     while !control.stopping() {
-        merge.read_for_a_while()?;
+        if merge.knows_what_is_unread() {
+            merge.read_for_a_while()?;
+        } else {
+            control.sleep(TICK);
+        }
         merge.send()?;
         if last_saved.elapsed() >= MARK_INTERVAL {
             merge.save()?;
@@ -65,6 +66,8 @@ pub fn run(
 
 struct Merge<'a> {
     stream: &'a Stream,
+    metadata: &'a Metadata,
+    source: &'a Topic,
     journal: &'a Topic,
     wait: Duration,
     inputs: Vec<MergeInput<'a>>,
@@ -74,11 +77,12 @@ struct Merge<'a> {
     /// The time spent in keeping up. It stands still while an input or the journal holds the merge back, so that a
     /// stall does not use up the wait.
     clock: Duration,
+    /// When the ends of the source were last asked for, or no row was held.
+    asked: Instant,
     /// The entry being filled for each partition of the journal.
     entries: Vec<Vec<u8>>,
     producer: TrackedProducer<'a, Vec<u64>>,
-    store: Changelog<'a>,
-    saved: Bookmarks,
+    store: BookmarkStore<'a>,
 }
 
 impl<'a> Merge<'a> {
@@ -88,29 +92,14 @@ impl<'a> Merge<'a> {
         progress: &'a [Arc<LogProgress>],
         control: &'a Control,
     ) -> Result<Self> {
-        let (stream, topic) = (&*topology.stream, &topology.topics.source.name);
+        let stream = &*topology.stream;
         let (source, journal) =
             stream.config.kafka().zip(topology.topics.journal.as_ref()).context("nothing to merge")?;
-        let mut store = Changelog::new(&format!("merge:{topic}"), 0, topology, fetcher, control)?;
-        store.keys()?;
-        let saved = store.take(BOOKMARKS)?.map(|json| versioned::parse::<Bookmarks>(&json)).transpose();
-        let saved = saved.with_context(|| format!("cannot read the bookmarks in {}", store.describe()))?;
-
-        let mut inputs = Vec::new();
-        for (number, progress) in progress.iter().enumerate() {
-            let mut partition = fetcher.partition(topic, number as i32, control)?;
-            let end = partition.end()?;
-            let bookmark = match saved.as_ref().map(|saved| saved.partitions.get(number)) {
-                Some(Some(&bookmark)) => bookmark,
-                None if source.start == Start::Latest => Bookmark { offset: end, epoch: 0 },
-                _ => Bookmark { offset: partition.beginning()?, epoch: 0 },
-            };
-            progress.positions().end = end;
-            partition.seek(bookmark.offset)?;
-            inputs.push(MergeInput::new(topic, number, partition, progress, bookmark));
-        }
+        let (store, inputs) = BookmarkStore::restore(topology, fetcher, progress, control)?;
         let mut merge = Self {
             stream,
+            metadata: &fetcher.metadata,
+            source: &topology.topics.source,
             journal,
             wait: source.merge_wait.unsigned_abs(),
             inputs,
@@ -118,14 +107,38 @@ impl<'a> Merge<'a> {
             hasher: DefaultHashBuilder::default(),
             reorder: Reorder::default(),
             clock: Duration::ZERO,
+            asked: Instant::now(),
             entries: vec![Vec::new(); journal.partitions as usize],
             producer: topology.producer.tracked(control)?,
             store,
-            saved: saved.unwrap_or_default(),
         };
         merge.save()?;
         merge.store.sync()?;
         Ok(merge)
+    }
+
+    /// A row may come due only if the source's ends were asked for after it arrived. Rows that belong before it could
+    /// otherwise be waiting in a partition that has lost its leader, or in one that has just been added.
+    fn knows_what_is_unread(&mut self) -> bool {
+        let began = Instant::now();
+        if self.reorder.is_empty() {
+            self.asked = began;
+        } else if began - self.asked >= SHORTEST_ASKING_INTERVAL.max(self.wait * 3 / 4) {
+            match self.metadata.find(&self.source.name) {
+                Ok(Some(now)) if now == *self.source => {
+                    let Ok(ends) = self.metadata.ends(self.source) else { return false };
+                    self.inputs.iter_mut().zip(ends).for_each(|(input, end)| input.expect(end));
+                }
+                // Discovery is about to start the merge over, with the added partitions.
+                Ok(Some(now)) if now.id == self.source.id => return false,
+                // The topic has been deleted, so nothing is left to wait for.
+                Ok(_) => {}
+                Err(_) => return false,
+            }
+            // The clock has stood still meanwhile.
+            self.asked = Instant::now();
+        }
+        true
     }
 
     /// Looks into the inputs that had caught up, then keeps reading whichever of the others is furthest behind in time.
@@ -142,14 +155,14 @@ impl<'a> Merge<'a> {
                 Some((number, _)) => {
                     stalled = self.read_input(number)? == Read::Nothing && !self.inputs[number].caught_up
                 }
-                None => std::thread::sleep(FETCH_WAIT),
+                None => std::thread::sleep(if self.reorder.is_empty() { IDLE_WAIT } else { FETCH_WAIT }),
             }
-            self.release()?;
+            self.release(self.clock.checked_sub(self.wait))?;
         }
         if !stalled {
             self.clock += started.elapsed().min(2 * FETCH_WAIT);
         }
-        self.release()
+        self.release(self.clock.checked_sub(self.wait))
     }
 
     fn read_input(&mut self, number: usize) -> Result<Read> {
@@ -186,21 +199,24 @@ impl<'a> Merge<'a> {
             input.read = offset;
             return Ok(());
         }
-        // Units would take the new rows at old offsets for repeats, unless they come from a new origin.
-        input.delivered = Bookmark { offset, epoch: input.delivered.epoch + 1 };
+        // What is held may be gone from the log, so it goes out now.
+        self.release(Some(Duration::MAX))?;
+        self.send()?;
+        self.producer.drain()?;
+        self.send()?;
+        self.inputs[number].start_over(&self.source.name, offset);
         self.save()?;
-        self.store.sync()?;
-        bail!("the offsets of {} went back, so the merge starts over", self.inputs[number].partition.describe())
+        self.store.sync()
     }
 
-    /// Moves the rows that have come due into entries.
-    fn release(&mut self) -> Result<()> {
-        let Self { stream, journal, wait, inputs, reorder, clock, entries, producer, .. } = self;
+    /// Moves the rows that arrived by `cutoff` into entries.
+    fn release(&mut self, cutoff: Option<Duration>) -> Result<()> {
+        let Self { stream, journal, inputs, reorder, entries, producer, .. } = self;
         let mut due = Vec::new();
-        while let Some(provenance) = reorder.pop(clock.checked_sub(*wait), &mut due) {
+        while let Some(provenance) = reorder.pop(cutoff, &mut due) {
             for PendingRow { partition, bytes, .. } in due.drain(..) {
                 let entry = &mut entries[partition];
-                if entry.len() + bytes.len() > ENTRY_BYTES {
+                if entry.len() + bytes.len() > ENTRY_BYTES.min(producer.value_bytes()) {
                     send_entry(entry, partition, journal, producer, stream)?;
                 }
                 if entry.is_empty() {
@@ -221,19 +237,14 @@ impl<'a> Merge<'a> {
         }
         self.producer.seal(self.inputs.iter().map(MergeInput::released).collect());
         for (input, offset) in self.inputs.iter_mut().zip(self.producer.delivered()?.unwrap_or_default()) {
-            input.delivered.offset = offset;
+            (input.delivered.offset, input.delivered.log) = (offset, input.partition.identity());
             input.progress.positions().delivered = Some(offset);
         }
         Ok(())
     }
 
     fn save(&mut self) -> Result<()> {
-        let bookmarks = Bookmarks { partitions: self.inputs.iter().map(|input| input.delivered).collect() };
-        if bookmarks != self.saved {
-            self.store.put(BOOKMARKS, Some(&versioned::to_json(&bookmarks)?))?;
-            self.saved = bookmarks;
-        }
-        self.store.flush()
+        self.store.save(&self.inputs)
     }
 }
 
@@ -249,12 +260,4 @@ fn send_entry(
     }
     entry.clear();
     Ok(())
-}
-
-#[test]
-fn bookmarks_have_the_layout_of_their_format() {
-    versioned::assert_layout(
-        &versioned::to_json(&Bookmarks { partitions: vec![Bookmark { offset: 40, epoch: 1 }] }).unwrap(),
-        br#"{"format":2,"partitions":[{"offset":40,"epoch":1}]}"#,
-    );
 }

@@ -71,6 +71,10 @@ impl Reorder {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.arrivals.is_empty()
+    }
+
     /// If the longest-held row arrived by `cutoff`, or memory is short: puts the rows that go out now in `due`, and
     /// returns that row's provenance.
     pub fn pop(&mut self, cutoff: Option<Duration>, due: &mut Vec<PendingRow>) -> Option<Provenance> {

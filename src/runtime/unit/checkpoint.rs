@@ -15,10 +15,11 @@ use std::io::{self, BufRead, Read, Write};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::runtime::log::LogIdentity;
 use crate::runtime::store::Store;
 use crate::runtime::versioned::{parse, to_json};
 
-/// Fits Kafka's default message limit, and one 512 KiB page of redb.
+/// Fits one 512 KiB page of redb. A store may ask for less.
 const CHUNK_BYTES: usize = 500_000;
 const MANIFEST: &str = "/manifest";
 const MARK: &str = "mark";
@@ -30,6 +31,8 @@ pub struct LogPoint {
     pub generation: u64,
     /// The next entry of the log.
     pub position: u64,
+    #[serde(default, skip_serializing_if = "LogIdentity::is_unknown")]
+    pub log: LogIdentity,
 }
 
 /// How far publishing has come.
@@ -106,6 +109,13 @@ impl<S: Store> Checkpoints<S> {
         self.store.sync()
     }
 
+    /// Whether the store has lost every checkpoint, and needs a new one.
+    pub fn reopen_if_emptied(&mut self) -> Result<bool> {
+        let is_emptied = self.store.reopen_if_emptied()?;
+        self.keys.retain(|_| !is_emptied);
+        Ok(is_emptied)
+    }
+
     pub fn describe(&self) -> String {
         self.store.describe()
     }
@@ -147,10 +157,11 @@ impl<S: Store> ChunkWriter<'_, S> {
 
 impl<S: Store> Write for ChunkWriter<'_, S> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.chunk.len() == CHUNK_BYTES {
+        let most = CHUNK_BYTES.min(self.store.value_bytes());
+        if self.chunk.len() == most {
             self.put_chunk().map_err(io::Error::other)?;
         }
-        self.chunk.write(&bytes[..bytes.len().min(CHUNK_BYTES - self.chunk.len())])
+        self.chunk.write(&bytes[..bytes.len().min(most - self.chunk.len())])
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -200,7 +211,7 @@ impl<S: Store> Read for ChunkReader<'_, S> {
 fn manifests_and_marks_have_the_layout_of_their_format() {
     use crate::runtime::versioned::assert_layout;
 
-    let point = LogPoint { generation: 1, position: 20 };
+    let point = LogPoint { generation: 1, position: 20, log: LogIdentity::default() };
     assert_layout(
         &to_json(&Manifest { point, checksums: vec![7, 8] }).unwrap(),
         br#"{"format":2,"point":{"generation":1,"position":20},"checksums":[7,8]}"#,
@@ -208,5 +219,9 @@ fn manifests_and_marks_have_the_layout_of_their_format() {
     assert_layout(
         &to_json(&DeliveryMark { delivered: point, stopped: true }).unwrap(),
         br#"{"format":2,"delivered":{"generation":1,"position":20},"stopped":true}"#,
+    );
+    assert_layout(
+        &to_json(&LogPoint { log: LogIdentity { id: Some(7), epoch: Some(2) }, ..point }).unwrap(),
+        br#"{"format":2,"generation":1,"position":20,"log":{"id":7,"epoch":2}}"#,
     );
 }

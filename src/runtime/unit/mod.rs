@@ -62,6 +62,11 @@ pub fn run(setup: UnitSetup, log: impl Log, store: impl Store + Send) -> Result<
     })
 }
 
+/// How far the unit that has used `store` had published, if one has.
+pub fn delivered_position(store: impl Store) -> Result<Option<u64>> {
+    Ok(Checkpoints::open(store)?.mark()?.map(|mark| mark.delivered.position))
+}
+
 struct Unit<'a, 'env, L, S> {
     setup: UnitSetup<'a>,
     log: L,
@@ -94,7 +99,10 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
             None => {
                 ensure!(mark.is_none(), "the checkpoint in {} is gone", stored.describe());
                 let position = if setup.start == Start::Latest { end } else { log.beginning()? };
-                (LogPoint { generation: 0, position }, UnitState::new(setup.stream, Engine::new(setup.plan.clone())))
+                (
+                    LogPoint { generation: 0, position, log: log.identity() },
+                    UnitState::new(setup.stream, Engine::new(setup.plan.clone())),
+                )
             }
         };
         drop(stored);
@@ -126,7 +134,7 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
         // From here on, records may be out that the mark does not cover.
         unit.mark(false)?;
         unit.checkpointer.checkpoints().sync()?;
-        unit.log.seek(point.position)?;
+        unit.log.resume(point.position, point.log)?;
         unit.setup.progress.positions().saved = Some(SystemTime::now());
         unit.setup.control.report(None);
         Ok(unit)
@@ -142,11 +150,12 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
             match self.read_entry(if rows == 0 { TICK } else { Duration::ZERO }, &mut rows)? {
                 Read::Entry => continue,
                 Read::Nothing => {}
-                Read::End => self.unsure_until = 0,
+                Read::End(end) => (self.unsure_until, self.point.position) = (0, self.point.position.max(end)),
                 Read::Moved(position) => self.jump(position)?,
             }
             break;
         }
+        self.point.log = self.log.identity();
         self.checkpointer.count_rows(rows);
         self.processor.flush(&self.state.shared)
     }
@@ -182,6 +191,7 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
         if self.checkpointer.is_writing() {
             return Ok(());
         }
+        self.refill_store()?;
         if self.delivered != self.marked.0 && self.marked.1.elapsed() >= MARK_INTERVAL {
             self.mark(false)?;
         }
@@ -193,8 +203,20 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
         Ok(())
     }
 
+    /// Checkpoints at once if the store has lost what it held.
+    fn refill_store(&mut self) -> Result<()> {
+        if !self.checkpointer.checkpoints().reopen_if_emptied()? {
+            return Ok(());
+        }
+        self.settle()?;
+        self.save()?;
+        tracing::warn!("{} was deleted, and has a new checkpoint", self.checkpointer.checkpoints().describe());
+        self.mark(false)
+    }
+
     fn stop(mut self) -> Result<()> {
         self.settle()?;
+        self.refill_store()?;
         if !self.checkpointer.covers(self.point) {
             self.save()?;
         }
@@ -223,7 +245,7 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
 
     /// Checkpoints a step that no replay would take, before anything that follows from it is published.
     fn begin_generation(&mut self, position: u64) -> Result<()> {
-        self.point = LogPoint { generation: self.point.generation + 1, position };
+        self.point = LogPoint { generation: self.point.generation + 1, position, log: self.log.identity() };
         self.delivered = position;
         self.save()?;
         self.mark(false)

@@ -127,9 +127,7 @@ impl<T> KeyList<T> {
     ) -> Self {
         // Rows wait while an engine is read, so the searching and sorting are done on a copy.
         let mut ranked = Vec::new();
-        stream.each_engine(|engine| {
-            ranked.extend(engine.keys().map(|(key, series)| (Reverse(Urgency::of(series, engine)), key.clone())));
-        });
+        stream.each_series(|key, series, engine| ranked.push((Reverse(Urgency::of(series, engine)), key.clone())));
         let words: Vec<_> = search.split_whitespace().map(str::to_lowercase).collect();
         if !words.is_empty() {
             ranked.retain(|(_, key)| {

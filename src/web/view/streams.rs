@@ -33,14 +33,12 @@ impl StreamView {
 
     fn of(stream: &Stream, problems: &[String]) -> Self {
         let (mut keys, mut alerting_keys, mut unusual_keys, mut last_observation) = (0, 0, 0, None);
-        stream.each_engine(|engine| {
-            for (_, series) in engine.keys() {
-                let status = Status::of(series, engine);
-                keys += 1;
-                alerting_keys += u64::from(status == Status::Alerting);
-                unusual_keys += u64::from(status.is_unusual());
-                last_observation = last_observation.max(series.summary().time);
-            }
+        stream.each_series(|_, series, engine| {
+            let status = Status::of(series, engine);
+            keys += 1;
+            alerting_keys += u64::from(status == Status::Alerting);
+            unusual_keys += u64::from(status.is_unusual());
+            last_observation = last_observation.max(series.summary().time);
         });
         Self {
             name: stream.config.name.clone(),

@@ -149,9 +149,13 @@ impl Client {
 
     /// The offset that the group `regimed` has committed for the first partition of `in`.
     pub fn committed(&self) -> Option<i64> {
-        let consumer: BaseConsumer = settings(&self.address).set("group.id", "regimed").create().unwrap();
+        self.committed_by("regimed", "in")
+    }
+
+    pub fn committed_by(&self, group: &str, topic: &str) -> Option<i64> {
+        let consumer: BaseConsumer = settings(&self.address).set("group.id", group).create().unwrap();
         let mut asked = TopicPartitionList::new();
-        asked.add_partition("in", 0);
+        asked.add_partition(topic, 0);
         let offset = consumer.committed_offsets(asked, PATIENCE).unwrap().elements()[0].offset();
         offset.to_raw().filter(|&offset| offset >= 0)
     }

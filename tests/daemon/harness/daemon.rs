@@ -24,6 +24,8 @@ pub struct Daemon {
     pub url: String,
     /// The binary that is launched: this build's, unless it is replaced.
     pub program: PathBuf,
+    /// Variables that it is launched with, beside those of the tests.
+    pub environment: Vec<(&'static str, String)>,
     process: Option<Child>,
     client: Client,
 }
@@ -40,7 +42,14 @@ impl Daemon {
     pub fn prepare(config: &str) -> Self {
         let client = Client::builder().no_proxy().timeout(PATIENCE).build().unwrap();
         let program = env!("CARGO_BIN_EXE_regimed").into();
-        let daemon = Self { folder: Scratch::new(), url: String::new(), program, process: None, client };
+        let daemon = Self {
+            folder: Scratch::new(),
+            url: String::new(),
+            program,
+            environment: Vec::new(),
+            process: None,
+            client,
+        };
         daemon.configure(config);
         daemon
     }
@@ -55,7 +64,7 @@ impl Daemon {
         let log = File::options().create(true).append(true).open(self.folder.path("log")).unwrap();
         let earlier = self.log().matches(LISTENING).count();
         let mut command = Command::new("bash");
-        command.args(["-c", CLOSE_INHERITED_FILES]).arg(&self.program);
+        command.args(["-c", CLOSE_INHERITED_FILES]).arg(&self.program).envs(self.environment.clone());
         command.args(["run", "--config"]).arg(self.folder.path("regimed.toml"));
         let process = command.current_dir(self.folder.path("")).stderr(log).spawn().unwrap();
         assert!(self.process.replace(process).is_none(), "it was running already");
