@@ -3,18 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::refresh::Refresh;
+use super::tuning::{COUNTER_STEPS, RESTART_FRACTION, RESTART_STEPS, REVERSAL_STEPS};
 use crate::plan::Settings;
 use regimed_data::or_missing;
-
-/// So many steps one way, and none back, make a column a counter.
-const COUNTER_STEPS: i32 = 12;
-/// A step back takes so many steps forward to make good. A counter may owe that once, as when one of the processes in a
-/// sum restarts. A gauge owes it twice over, so that it stays a gauge through a long climb.
-const REVERSAL_STEPS: i32 = 500;
-/// A restart from zero is what counters do, and costs only so many, unless it comes as often as the teeth of a saw.
-const RESTART_STEPS: i32 = 64;
-/// A fall to under this part of the total is a restart.
-const RESTART_FRACTION: f64 = 0.1;
 
 /// Whether a column is a counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 mod counter;
 mod refresh;
+mod tuning;
 mod window;
 
 use regimed_data::{Stamp, prefetch};

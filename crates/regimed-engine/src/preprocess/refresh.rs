@@ -5,10 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// So many evenly spaced updates show a refresh. Twice as many are remembered, so that an outage does not undo it.
-const EVEN_UPDATES: u8 = 4;
-/// Updates further apart than so many polls are events in their own right, such as the runs of a job.
-const MOST_POLLS: u8 = 12;
+use super::tuning::{EVEN_UPDATES, MOST_POLLS};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Refresh {
