@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::adaptive::{AdaptiveDetector, AdaptiveScratch, Tuning};
+use super::adaptive::{AdaptiveDetector, AdaptiveScratch};
 use super::fixed::{FixedDetector, FixedScratch};
 use super::history::KeyHistory;
 use super::reporter::{Reporter, add_belief};
 use super::row_times::RowTimes;
+use super::tuning::Tuning;
 use crate::alert::{Alerter, AlerterInput};
 use crate::plan::Settings;
 use crate::preprocess::Preprocessor;

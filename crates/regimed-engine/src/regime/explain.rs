@@ -1,26 +1,11 @@
 //! Says what differs between two regimes, in the user's units.
 
+use super::tuning::{
+    DRIFTING_PERSISTENCE, FLAT_RATIO, LISTED_SHARE, MENTIONED_SHARE, MOST_CORRELATION, MOST_MENTIONED, PLAIN_NATS,
+    RESOLUTION,
+};
 use crate::preprocess::Preprocessor;
 use regimed_data::{ColumnChange, rounded};
-
-/// The share of the difference that a column needs to be in the record, and to be in the summary.
-const LISTED_SHARE: f64 = 0.02;
-const MENTIONED_SHARE: f64 = 0.15;
-/// A column that moved so many nats a row is in both, however far another moved.
-const PLAIN_NATS: f64 = 4.0;
-const MOST_MENTIONED: usize = 3;
-/// The persistence above which a column drifts.
-const DRIFTING_PERSISTENCE: f64 = 0.97;
-/// The spread of a drifting column only shows how long it has been watched, so it counts for little.
-const DRIFTING_SPREAD_WEIGHT: f64 = 0.1;
-/// A column whose spread differs so many times is nearly flat on one side, and has no rhythm to compare.
-const FLAT_RATIO: f64 = 3.0;
-/// Rhythm is the hardest aspect to see on a chart, so it counts for less.
-const RHYTHM_WEIGHT: f64 = 0.5;
-/// Stronger correlations count as this, since their distances grow without bound.
-const MOST_CORRELATION: f64 = 0.95;
-/// Detail below this part of a change is neither compared nor printed.
-const RESOLUTION: f64 = 0.01;
 
 /// What one column looks like in one regime.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,7 +49,7 @@ impl<'a> ColumnName<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Aspect {
+pub enum Aspect {
     Level,
     Spread,
     Rhythm,
@@ -72,7 +57,7 @@ enum Aspect {
 }
 
 /// How far apart two profiles are in each aspect, roughly in nats a row.
-fn distances(old: &Profile, new: &Profile) -> [(Aspect, f64); 4] {
+pub fn distances(old: &Profile, new: &Profile) -> [(Aspect, f64); 4] {
     let gap = (new.mean - old.mean).abs();
     let least = (RESOLUTION * gap.max(old.spread).max(new.spread)).max(1e-150);
     let [narrow, wide] = [old.spread.min(new.spread), old.spread.max(new.spread)].map(|spread| spread.max(least));
@@ -80,17 +65,19 @@ fn distances(old: &Profile, new: &Profile) -> [(Aspect, f64); 4] {
     let apart = |a: f64, b: f64| 0.5 * (fisher_z(b) - fisher_z(a)).powi(2);
     let correlation = old.correlation.zip(new.correlation).map_or(0.0, |(old, new)| apart(old.1, new.1));
     let drifts = old.persistence.min(new.persistence) > DRIFTING_PERSISTENCE;
-    let rhythm = if wide < FLAT_RATIO * narrow { RHYTHM_WEIGHT * apart(old.persistence, new.persistence) } else { 0.0 };
+    let rhythm = if wide < FLAT_RATIO * narrow { apart(old.persistence, new.persistence) } else { 0.0 };
     [
         (Aspect::Level, gap * gap / (narrow * narrow + wide * wide)),
-        (
-            Aspect::Spread,
-            if drifts { DRIFTING_SPREAD_WEIGHT } else { 1.0 } * (0.5 * (wide / narrow + narrow / wide)).ln(),
-        ),
+        (Aspect::Spread, if drifts { 0.0 } else { (0.5 * (wide / narrow + narrow / wide)).ln() }),
         (Aspect::Rhythm, rhythm),
         (Aspect::Correlation, correlation),
     ]
     .map(|(aspect, distance)| (aspect, if distance.is_finite() { distance } else { 0.0 }))
+}
+
+/// Whether a distance of so many `nats` is worth a mention, in a difference of `total` nats.
+pub fn is_notable(nats: f64, total: f64) -> bool {
+    nats >= PLAIN_NATS.min(MENTIONED_SHARE * total)
 }
 
 /// The columns that moved, by descending share, and a sentence about the main ones.
@@ -104,12 +91,12 @@ pub fn explain(names: &[ColumnName], before: &[Profile], after: &[Profile]) -> (
     let (mut columns, mut clauses) = (Vec::new(), Vec::new());
     for (rank, &(column, distance)) in ranked.iter().enumerate() {
         let (old, new, share) = (&before[column], &after[column], distance / total);
-        let is_plain = rank == 0 || distance >= PLAIN_NATS;
-        if is_plain || share >= LISTED_SHARE {
+        let is_mentioned = rank == 0 || is_notable(distance, total);
+        if is_mentioned || share >= LISTED_SHARE {
             let name = names[column].name.to_owned();
             columns.push(ColumnChange { name, mean: [old.mean, new.mean], spread: [old.spread, new.spread], share });
         }
-        if rank < MOST_MENTIONED && (is_plain || share >= MENTIONED_SHARE) {
+        if rank < MOST_MENTIONED && is_mentioned {
             clauses.push(clause(names, column, old, new));
         }
     }
@@ -125,8 +112,9 @@ fn clause(names: &[ColumnName], column: usize, old: &Profile, new: &Profile) -> 
     let moved = |from: f64, to: f64| if to > from { "rose" } else { "fell" };
 
     let distances = distances(old, new);
-    // A level that moved by more than the spread is what anyone would mention, whatever else changed with it.
-    let weight = |&(aspect, nats): &(Aspect, f64)| if aspect == Aspect::Level && nats > 1.0 { f64::MAX } else { nats };
+    // A level that plainly moved is what anyone would mention, whatever else changed with it.
+    let weight =
+        |&(aspect, nats): &(Aspect, f64)| if aspect == Aspect::Level && nats > PLAIN_NATS { f64::MAX } else { nats };
     let main =
         distances.iter().rev().max_by(|a, b| weight(a).total_cmp(&weight(b))).map_or(Aspect::Level, |main| main.0);
     match (main, old.correlation.zip(new.correlation)) {

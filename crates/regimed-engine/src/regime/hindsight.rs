@@ -2,11 +2,12 @@
 
 use std::collections::VecDeque;
 
-use super::adaptive::{AdaptiveHindsight, Tuning};
+use super::adaptive::AdaptiveHindsight;
 use super::fixed::FixedHindsight;
 use super::relabel::Pass;
 use super::reporter::{Reporter, add_belief};
 use super::step::Step;
+use super::tuning::Tuning;
 use crate::alert::{Alerter, AlerterInput};
 use crate::plan::Settings;
 use crate::preprocess::Preprocessor;

@@ -15,6 +15,7 @@ mod reporter;
 mod ring;
 mod row_times;
 mod step;
+mod tuning;
 
 pub use detector::{Detector, Workspace};
 pub use hindsight::hindsight;

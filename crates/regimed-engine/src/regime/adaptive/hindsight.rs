@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use super::learning::Refit;
 use super::policy::{Announcer, merge_memberships, profiles};
-use super::tuning::{HINDSIGHT_BLOCK_ROWS, MOST_HINDSIGHT_STATES, NEARBY_ROWS, OPEN_ROWS, TRAINING_ROUNDS, Tuning};
 use super::{AdaptiveDetector, AdaptiveScratch};
 use crate::regime::relabel::{Numbering, Pass};
 use crate::regime::ring::{RING_ROWS, RowSlice, blank};
 use crate::regime::step::{Label, Step, Switch};
+use crate::regime::tuning::{
+    HINDSIGHT_BLOCK_ROWS, MOST_HINDSIGHT_STATES, NEARBY_ROWS, OPEN_ROWS, TRAINING_ROUNDS, Tuning,
+};
 use regimed_models::model::Em;
 
 /// An online pass that keeps its rows.
@@ -61,7 +63,7 @@ impl Pass for AdaptiveHindsight {
                 // The visit is tested as it would be online, from its whole length down.
                 let mut passes = |end| {
                     let seen = all.between(since.saturating_sub(RING_ROWS as u64), end);
-                    announcer.test(&mut hmm, state, since, seen, &tuning, &mut scratch.values).is_some()
+                    announcer.test(&mut hmm, state, since, seen, &tuning, &mut scratch.values)
                 };
                 if block.contains(&since)
                     && (since + 1..=stay.end).rev().any(&mut passes)

@@ -7,7 +7,7 @@
 //! - `policy` groups states into regimes, and decides which moves of the belief are announced.
 //!
 //! `learning` and `policy` each import `model`, and never each other: this module and `hindsight` join them. All three
-//! take their numbers from `tuning`.
+//! take their numbers from `regime::tuning`.
 
 mod figures;
 mod hindsight;
@@ -16,7 +16,6 @@ mod model;
 mod policy;
 #[cfg(test)]
 mod tests;
-mod tuning;
 
 use regimed_data::prefetch;
 use regimed_models::model::Em;
@@ -29,11 +28,10 @@ use self::model::{
     AdaptiveHmm, Candidate, CandidateColumn, Column, ErrorHistogram, FilterScratch, HiddenState, MOST_CANDIDATES,
     Predictor, SufficientStatistics,
 };
-use self::policy::{AnnouncedChange, Announcer, PlainStep, merge_memberships, profiles};
-pub(super) use self::tuning::Tuning;
-use self::tuning::{FIRST_REFIT_ROWS, MOST_STATES, NEARBY_ROWS, VISIBLE_SPREADS};
+use self::policy::{AnnouncedChange, Announcer, LevelShift, merge_memberships, profiles};
 use super::ring::{RING_ROWS, Ring};
 use super::step::{RecentRegimes, Step, Switch};
+use super::tuning::{FIRST_REFIT_ROWS, MOST_STATES, NEARBY_ROWS, Tuning, VISIBLE_SPREADS};
 
 #[derive(Debug, Default)]
 pub struct AdaptiveScratch {
@@ -117,9 +115,9 @@ impl AdaptiveDetector {
         }
         let change =
             self.announcer.review(&mut self.hmm, self.ring.rows(), tuning, &mut scratch.values).or_else(|| {
-                let step = self.announcer.plain_step(&self.hmm, self.ring.rows(), tuning, &mut scratch.values)?;
-                let state = self.state_after(step, tuning, scratch);
-                self.announcer.announce(&mut self.hmm, state, step.since, now)
+                let shift = self.announcer.missed_shift(&self.hmm, self.ring.rows(), tuning, &mut scratch.values)?;
+                let state = self.state_after(shift, tuning, scratch);
+                self.announcer.announce(&mut self.hmm, state, shift.since, now)
             });
         Step {
             log_likelihood: if fit.columns > 0 { fit.log_likelihood } else { 0.0 },
@@ -195,24 +193,24 @@ impl AdaptiveDetector {
         Refit { hmm: &mut self.hmm, rows, tuning, scratch: &mut scratch.refit }.add_state(candidate)
     }
 
-    /// The state that leads after a plain step. If the leader has only followed the step, its belief goes to the state
+    /// The state that leads after a missed shift. If the leader has only followed it, its belief goes to the state
     /// of another regime that fits best, or else to a new one.
-    fn state_after(&mut self, step: PlainStep, tuning: &Tuning, scratch: &mut AdaptiveScratch) -> usize {
-        let (leader, floor) = (self.hmm.leader(), self.hmm.columns[step.column].floor());
+    fn state_after(&mut self, shift: LevelShift, tuning: &Tuning, scratch: &mut AdaptiveScratch) -> usize {
+        let (leader, floor) = (self.hmm.leader(), self.hmm.columns[shift.column].floor());
         let is_other = |at: &usize| self.announcer.other_regime(&self.hmm.states[*at]).is_some();
         if is_other(&leader) {
             return leader;
         }
-        let entry = |at: usize| self.hmm.states[at].predictors[step.column].entry(floor);
+        let entry = |at: usize| self.hmm.states[at].predictors[shift.column].entry(floor);
         let fitting =
-            (0..self.hmm.states.len()).filter(is_other).filter(|&at| entry(at).z2(step.to) < VISIBLE_SPREADS.powi(2));
-        let best = fitting.max_by(|&a, &b| entry(a).density(step.to).total_cmp(&entry(b).density(step.to)));
+            (0..self.hmm.states.len()).filter(is_other).filter(|&at| entry(at).z2(shift.to) < VISIBLE_SPREADS.powi(2));
+        let best = fitting.max_by(|&a, &b| entry(a).density(shift.to).total_cmp(&entry(b).density(shift.to)));
         let state = best.unwrap_or_else(|| {
-            let candidate = shifted_candidate(&self.hmm, leader, step.column, step.to, step.since);
+            let candidate = shifted_candidate(&self.hmm, leader, shift.column, shift.to, shift.since);
             self.next_refit = self.next_refit.min(self.ring.end() + FIRST_REFIT_ROWS);
             self.add_state(&candidate, tuning, scratch)
         });
-        self.hmm.hand_over(leader, state, step.since);
+        self.hmm.hand_over(leader, state, shift.since);
         state
     }
 

@@ -3,9 +3,9 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
 use super::model::student;
-use super::tuning::DEGREES_OF_FREEDOM;
 use super::*;
 use crate::plan::Settings;
+use crate::regime::tuning::DEGREES_OF_FREEDOM;
 
 /// The share of steps of 1.3 spreads, up and down in turn, that are announced within 50 rows.
 fn faint_steps_caught(refits: bool) -> f64 {

@@ -2,7 +2,7 @@
 
 use super::refit::Refit;
 use crate::regime::adaptive::model::{AdaptiveHmm, Candidate, CandidateColumn, HiddenState, SufficientStatistics};
-use crate::regime::adaptive::tuning::{BIRTH_NOISE_FACTOR, INHERITED_ROWS, NEGLIGIBLE_BELIEF};
+use crate::regime::tuning::{BIRTH_NOISE_FACTOR, INHERITED_ROWS, NEGLIGIBLE_BELIEF};
 use regimed_models::model::Em;
 
 /// The candidate that has proved itself by the row `now`, if any.
@@ -50,9 +50,6 @@ impl Refit<'_> {
             self.hmm.states[child].predictors[index] = self.hmm.states[candidate.parent].predictors[index];
         }
         self.improve(1, 0.0);
-        if let Some(start) = self.start_of_last_stay(child) {
-            self.hmm.states[child].entered = start;
-        }
         child
     }
 }

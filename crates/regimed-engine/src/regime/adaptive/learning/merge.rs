@@ -2,7 +2,7 @@
 
 use super::refit::Refit;
 use crate::regime::adaptive::model::{AdaptiveHmm, HiddenState, Membership, Predictor, scored_columns};
-use crate::regime::adaptive::tuning::MERGE_NATS;
+use crate::regime::tuning::MERGE_NATS;
 use regimed_models::model::Em;
 
 impl Refit<'_> {
@@ -31,9 +31,7 @@ impl Refit<'_> {
             let (statistics, floor) = (&self.scratch.totals[other][index], column.floor());
             let [ours, theirs] = [state, other].map(|at| &self.hmm.states[at].predictors[index]);
             let cost = |by: &Predictor| 0.5 * ((by.noise + floor).ln() + statistics.error_of(by) / (by.noise + floor));
-            // States that both follow the last value predict alike at any level, but do not look alike.
-            let is_near = (ours.mean - theirs.mean).powi(2) < ours.variance + floor;
-            statistics.rows() < 1.0 || (is_near && cost(ours) - cost(theirs) < MERGE_NATS)
+            statistics.rows() < 1.0 || cost(ours) - cost(theirs) < MERGE_NATS
         })
     }
 }

@@ -4,8 +4,8 @@ use super::replay::Replay;
 use crate::regime::adaptive::model::{
     AdaptiveHmm, HiddenState, StayCounts, SufficientStatistics, WeightedRow, scored_columns, transition_matrix,
 };
-use crate::regime::adaptive::tuning::{ARCHIVE_ROWS, NEGLIGIBLE_BELIEF, Tuning};
 use crate::regime::ring::RowSlice;
+use crate::regime::tuning::{ARCHIVE_ROWS, NEGLIGIBLE_BELIEF, Tuning};
 use regimed_models::chain::{Chain, Grid, Transitions, Trellis, ln_all};
 use regimed_models::model::Em;
 
@@ -177,7 +177,7 @@ impl Refit<'_> {
     }
 
     /// The first row of the stay in which the path ends, if that is a stay in `state`.
-    pub fn start_of_last_stay(&self, state: usize) -> Option<u64> {
+    pub(super) fn start_of_last_stay(&self, state: usize) -> Option<u64> {
         let length = self.scratch.path.iter().rev().take_while(|&&at| at == state).count();
         (length > 0).then(|| self.rows.end() - length as u64)
     }

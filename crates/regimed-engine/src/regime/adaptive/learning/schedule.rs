@@ -1,8 +1,8 @@
 //! When refits run, and when rows move to the archives. A row is *open* until then, and each refit reads it again.
 
 use crate::regime::adaptive::model::{AdaptiveHmm, scored_columns};
-use crate::regime::adaptive::tuning::{FIRST_REFIT_ROWS, OPEN_ROWS};
 use crate::regime::ring::{BLOCK_ROWS, RING_ROWS, RowSlice};
+use crate::regime::tuning::{FIRST_REFIT_ROWS, OPEN_ROWS};
 
 /// The rows that the ring is sure to hold.
 const KEPT_ROWS: u64 = (RING_ROWS - BLOCK_ROWS) as u64;

@@ -3,9 +3,7 @@
 use super::refit::{Refit, RefitScratch};
 use crate::regime::adaptive::model::student::GAUSSIAN_SCALE;
 use crate::regime::adaptive::model::{HiddenState, LAST, Predictor, SufficientStatistics, scored_columns};
-use crate::regime::adaptive::tuning::{
-    LEAST_LEVEL_ROWS, MOST_PERSISTENCE, OUTLIER_Z2, PRIOR_LEAVE, TRAINING_ROUNDS, Tuning,
-};
+use crate::regime::tuning::{LEAST_LEVEL_ROWS, MOST_PERSISTENCE, OUTLIER_Z2, PRIOR_LEAVE, TRAINING_ROUNDS, Tuning};
 use regimed_models::chain::Chain;
 
 /// One of a state's values in the column that is tried.
@@ -98,8 +96,7 @@ fn has_two_levels(
     let within: f64 = points.iter().map(|point| residual(point).powi(2) + floor).sum();
     let persistence = (steps().map(|(before, now)| before * now).sum::<f64>() / within).max(0.0);
     let two = steps().map(|(before, now)| capped(now - persistence * before)).sum::<f64>() + capped(points[0].error);
-    // Wander alone makes levels of a kind, and so costs up to one more switch.
-    let gain = 0.5 * length * (one / two).ln() + PRIOR_LEAVE.ln() * (stays - 1.0 + persistence);
+    let gain = 0.5 * length * (one / two).ln() + PRIOR_LEAVE.ln() * (stays - 1.0);
     gain > tuning.thresholds.split_gain && length > stays * tuning.min_stay as f64
 }
 

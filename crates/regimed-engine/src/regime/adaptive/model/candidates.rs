@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::column::Column;
 use super::predictor::Predictor;
-use crate::regime::adaptive::tuning::{MOST_CANDIDATE_AGE, UNWEIGHTED_ROWS};
+use crate::regime::tuning::{MOST_CANDIDATE_AGE, UNWEIGHTED_ROWS};
 
 /// The most that there can be: one for each power of two of age, and the newest.
 pub const MOST_CANDIDATES: usize = MOST_CANDIDATE_AGE.ilog2() as usize + 2;

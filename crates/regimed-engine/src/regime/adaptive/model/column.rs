@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::regime::adaptive::tuning::{
-    FIRST_RANGE_FACTOR, RANGE_BLOCKS, RESOLUTION, ROUNDING_SPREAD, SPIKE_TRIM, WARM_UP_ROWS,
+use crate::regime::ring::RING_ROWS;
+use crate::regime::tuning::{
+    DRIFT_COEFFICIENT, FIRST_RANGE_FACTOR, RANGE_BLOCKS, RESOLUTION, ROUNDING_SPREAD, SPIKE_TRIM, WARM_UP_ROWS,
 };
 
 /// Keeps a squared distance over the floor finite, for values up to 1e100.
@@ -21,6 +22,9 @@ pub struct Column {
     /// The range in each of the last blocks of rows, newest first, or 0 where there has been none yet.
     #[serde(default)]
     block_ranges: [f64; RANGE_BLOCKS],
+    /// The states' mean coefficient on the slow average, over the last blocks of rows.
+    #[serde(default)]
+    drift: f32,
     /// The rounding step, where values come in steps.
     step: f64,
     /// Until it is scored: the value from which it has not moved yet, and the number of values.
@@ -76,10 +80,23 @@ impl Column {
         {
             self.block_ranges.rotate_right(1);
             self.block_ranges[0] = high - low;
-            let mut ranges = self.block_ranges.map(|range| if range > 0.0 { range } else { self.range });
-            ranges.sort_unstable_by(f64::total_cmp);
-            self.range = ranges[RANGE_BLOCKS - 2];
+            let ranges = self.block_ranges.map(|range| if range > 0.0 { range } else { self.range });
+            // The widest that two blocks reach which are no neighbours, so that one incident does not stretch it.
+            let pairs = (0..RANGE_BLOCKS).flat_map(|a| (a + 2..RANGE_BLOCKS).map(move |b| ranges[a].min(ranges[b])));
+            self.range = pairs.fold(0.0, f64::max);
         }
+    }
+
+    /// Notes the coefficient on the slow average after a block of so many `rows`. It counts only if it lasts, since a
+    /// state that has just missed a step leans on that average too.
+    pub fn note_drift(&mut self, coefficient: f64, rows: usize) {
+        self.drift +=
+            (coefficient.clamp(-1.0, 1.0) as f32 - self.drift) * rows as f32 / (RANGE_BLOCKS * RING_ROWS) as f32;
+    }
+
+    /// Whether its level moves slowly. It then passes from state to state with nothing to see.
+    pub fn drifts(&self) -> bool {
+        f64::from(self.drift) > DRIFT_COEFFICIENT
     }
 }
 

@@ -7,9 +7,7 @@ use super::candidates::{CandidateColumn, mix_densities};
 use super::hmm::{AdaptiveHmm, scored_columns};
 use super::predictor::Forecast;
 use super::student;
-use crate::regime::adaptive::tuning::{
-    CHANGED_COLUMNS, HOLDING_BELIEF, NEGLIGIBLE_BELIEF, OUTLIER_Z2, PRIOR_LEAVE, Thresholds,
-};
+use crate::regime::tuning::{HOLDING_BELIEF, NEGLIGIBLE_BELIEF, OUTLIER_Z2, PRIOR_LEAVE, Thresholds};
 
 #[derive(Clone, Copy, Debug)]
 struct Hypothesis {
@@ -114,7 +112,8 @@ impl AdaptiveHmm {
         forecasts.resize(known * row.len(), Forecast::default());
         densities.resize(known, 0.0);
         changed.clear();
-        changed.resize(row.len(), if width > 1 { CHANGED_COLUMNS / width as f64 } else { 1.0 });
+        // Beforehand a new state is expected to change one column.
+        changed.resize(row.len(), (width as f64).recip());
 
         let mut best_density = 1.0;
         for (index, column) in scored_columns(&self.columns, &self.order) {

@@ -6,10 +6,10 @@ use super::candidates::Candidates;
 use super::column::Column;
 use super::membership::Membership;
 use super::partner::StepSigns;
-use super::predictor::{PARTNER, Predictor};
+use super::predictor::{PARTNER, Predictor, SLOW};
 use super::statistics::SufficientStatistics;
-use crate::regime::adaptive::tuning::PRIOR_LEAVE;
 use crate::regime::ring::RowSlice;
+use crate::regime::tuning::{PRIOR_LEAVE, RECURRING_ENTRIES};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AdaptiveHmm {
@@ -58,6 +58,10 @@ impl StayCounts {
     #[inline]
     pub fn entry_weight(&self) -> f64 {
         self.entries + 1.0
+    }
+
+    pub fn has_recurred(&self) -> bool {
+        self.entries > RECURRING_ENTRIES
     }
 
     pub fn add(&mut self, other: Self) {
@@ -156,12 +160,16 @@ impl AdaptiveHmm {
         self.states[leader].belief += self.candidates.clear();
     }
 
-    /// Measures each column's resolution in another block of `rows`. `values` is scratch space.
+    /// Measures each column's resolution and drift in another block of `rows`. `values` is scratch space.
     pub fn measure_columns(&mut self, rows: RowSlice, values: &mut Vec<f64>) {
         for (index, column) in self.columns.iter_mut().enumerate().filter(|(_, column)| column.is_scored()) {
             values.clear();
             values.extend(rows.column(index));
             column.measure(values);
+            let predictors = self.states.iter().map(|state| &state.predictors[index]);
+            let learned: f64 = predictors.clone().map(|predictor| predictor.rows).sum();
+            let slow = predictors.map(|predictor| predictor.rows / learned * predictor.coefficients[SLOW]).sum();
+            column.note_drift(slow, rows.len());
         }
     }
 
@@ -175,12 +183,12 @@ impl AdaptiveHmm {
         self.order
             .sort_by(|&a, &b| self.columns[a].rank.unwrap_or(0.0).total_cmp(&self.columns[b].rank.unwrap_or(0.0)));
         for (place, &index) in self.order.iter().enumerate() {
-            let Column { rank, partner, .. } = self.columns[index];
+            let rank = self.columns[index].rank;
             // Between equal ranks only the row has decided the order.
             let is_eligible = |&other: &usize| {
                 self.columns[other].is_scored() && (rank.is_none() || self.columns[other].rank != rank)
             };
-            let partner = moves.best_partner(index, partner, self.order[..place].iter().copied().filter(is_eligible));
+            let partner = moves.best_partner(index, self.order[..place].iter().copied().filter(is_eligible));
             let column = &mut self.columns[index];
             if partner != std::mem::replace(&mut column.partner, partner) {
                 for state in &mut self.states {

@@ -51,6 +51,6 @@ pub use filter::FilterScratch;
 pub use hmm::{AdaptiveHmm, HiddenState, StayCounts, scored_columns, transition_matrix};
 pub use membership::Membership;
 pub use partner::agreement;
-pub use predictor::{Forecast, LAST, Lags, PARTNER, Predictor, SLOW};
+pub use predictor::{Forecast, LAST, Lags, PARTNER, Predictor};
 pub use statistics::{SufficientStatistics, WeightedRow};
 pub use surprise::ErrorHistogram;

@@ -7,9 +7,9 @@ use std::array::from_fn;
 use serde::{Deserialize, Serialize};
 
 use super::student;
-use crate::regime::adaptive::tuning::{
+use crate::regime::tuning::{
     DRIFT_COEFFICIENT, FREE_COEFFICIENT_SPREAD, GUESS_ROWS, MATURE_ROWS, OUTLIER_Z2, SLOW_ROWS,
-    TIGHT_COEFFICIENT_SPREAD,
+    TIGHT_COEFFICIENT_SPREAD, WANDERING_NOISE,
 };
 
 pub const INPUTS: usize = 4;
@@ -165,6 +165,11 @@ impl Predictor {
     /// Whether it follows a level that moves slowly.
     pub fn drifts(&self) -> bool {
         self.coefficients[SLOW] > DRIFT_COEFFICIENT
+    }
+
+    /// Whether its own past explains much of each value.
+    pub fn wanders(&self, floor: f64) -> bool {
+        self.noise + floor < WANDERING_NOISE * (self.variance + floor)
     }
 
     /// Lags for a first row, which is `value` unless that belongs to another state.

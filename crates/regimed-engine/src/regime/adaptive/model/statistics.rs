@@ -5,7 +5,7 @@ use std::array::from_fn;
 use serde::{Deserialize, Serialize};
 
 use super::predictor::{INPUTS, Inputs, LAST, PARTNER, Predictor, Symmetric, dot, prior_uncertainty};
-use crate::regime::adaptive::tuning::GUESS_ROWS;
+use crate::regime::tuning::GUESS_ROWS;
 use regimed_models::model::{Covariance, Moments};
 
 /// The inputs, then the value.

@@ -1,6 +1,6 @@
 //! Student's t with seven degrees of freedom: tails that forgive a spike, and a density that needs no logarithm.
 
-use crate::regime::adaptive::tuning::DEGREES_OF_FREEDOM;
+use crate::regime::tuning::DEGREES_OF_FREEDOM;
 
 /// The density at 0, which is 16 / (5π√7).
 const PEAK: f64 = 0.384_991_450_832_267_3;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::filter::RowFit;
-use crate::regime::adaptive::tuning::{DEGREES_OF_FREEDOM, ERROR_MEMORY_ROWS};
+use crate::regime::tuning::{DEGREES_OF_FREEDOM, ERROR_MEMORY_ROWS};
 use regimed_data::prefetch;
 
 /// Errors are counted in bins, where bin m starts at a squared error of 2^(m/2) - 1 squared spreads.

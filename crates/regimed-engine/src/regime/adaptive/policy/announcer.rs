@@ -2,14 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::steps::PlainStep;
+use super::shifts::LevelShift;
 use super::visit::Visit;
 use crate::regime::adaptive::model::{AdaptiveHmm, HiddenState};
-use crate::regime::adaptive::tuning::{
-    HOLDING_BELIEF, INCIDENT_STAYS, NEGLIGIBLE_BELIEF, OPEN_ROWS, TESTED_LENGTH_BITS, Tuning,
-};
 use crate::regime::ring::{RING_ROWS, RowSlice};
 use crate::regime::step::Stay;
+use crate::regime::tuning::{HOLDING_BELIEF, INCIDENT_STAYS, NEGLIGIBLE_BELIEF, OPEN_ROWS, TESTED_LENGTH_BITS, Tuning};
 
 /// A change that has just been announced.
 pub struct AnnouncedChange {
@@ -18,15 +16,6 @@ pub struct AnnouncedChange {
     pub old_state: usize,
     pub stay: Stay,
     pub novel: bool,
-}
-
-/// How a visit differs from the announced regime.
-#[derive(PartialEq)]
-pub enum Difference {
-    /// It begins with a change.
-    Abrupt,
-    /// An incident has faded back into the regime that it interrupted.
-    Recovery,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,9 +28,9 @@ pub struct Announcer {
     /// The row of the last announcement. The rows before it have been accounted for, and no visit is dated from them.
     #[serde(default)]
     announced_at: u64,
-    /// The last plain step, whether it was announced or not.
+    /// The last shift that no visit had shown, whether it was announced or not.
     #[serde(default)]
-    last_step: Option<PlainStep>,
+    last_step: Option<LevelShift>,
 }
 
 impl Announcer {
@@ -104,37 +93,39 @@ impl Announcer {
             return None;
         }
         let since = entered.max(self.announced_at);
-        if self.test(hmm, leader, since, rows, tuning, values)? == Difference::Recovery {
-            // No edge parts the incident's states from the regime around them.
-            let (incident, around) = (Some(self.current_regime), hmm.states[leader].membership.regime);
-            let members = hmm.states.iter_mut().filter(|state| state.membership.regime == incident);
-            members.for_each(|state| state.membership.regime = around);
-        }
-        self.announce(hmm, leader, since, rows.end() - 1)
+        let is_change = self.test(hmm, leader, since, rows, tuning, values);
+        is_change.then(|| self.announce(hmm, leader, since, rows.end() - 1)).flatten()
     }
 
-    /// Looks for a plain step that no visit has shown.
+    /// Looks for a shift of level that no visit has shown.
     #[inline]
-    pub fn plain_step(
+    pub fn missed_shift(
         &mut self,
         hmm: &AdaptiveHmm,
         rows: RowSlice,
         tuning: &Tuning,
         values: &mut Vec<f64>,
-    ) -> Option<PlainStep> {
-        let step = PlainStep::find(hmm, rows, tuning, values).filter(|_| !tuning.rows_overlap)?;
-        let is_recent = |since: u64| step.since < since + tuning.thresholds.birth_rows;
-        // The later rows of a ramp find the same step again.
-        if self.last_step.is_some_and(|last| is_recent(last.since)) {
+    ) -> Option<LevelShift> {
+        if tuning.rows_overlap {
             return None;
         }
-        let ends_tooth = self.tooth_column(rows.between(0, step.since), tuning, values) == Some(step.column);
-        self.last_step = Some(PlainStep { ends_tooth, ..step });
-        let is_shown = is_recent(self.announced().since) || step.since < self.announced_at;
-        (!ends_tooth && !is_shown && (step.to - step.from).abs() >= tuning.min_change * step.from.abs()).then_some(step)
+        let is_near = |shift: &LevelShift, row: u64| shift.since < row + tuning.thresholds.birth_rows;
+        let shift = LevelShift::plain_step(hmm, rows, tuning, values).or_else(|| {
+            let followed = self.announced_at.max(hmm.states[hmm.leader()].entered);
+            LevelShift::lasting(hmm, rows.from(followed), tuning, values)
+        })?;
+        // The later rows of a ramp find the same step again.
+        if self.last_step.is_some_and(|last| is_near(&shift, last.since)) {
+            return None;
+        }
+        let ends_tooth = self.tooth_column(rows.between(0, shift.since), tuning, values) == Some(shift.column);
+        self.last_step = Some(LevelShift { ends_tooth, ..shift });
+        let is_shown = is_near(&shift, self.announced().since) || shift.since < self.announced_at;
+        let is_large = (shift.to - shift.from).abs() >= tuning.min_change * shift.from.abs();
+        (is_large && !ends_tooth && !is_shown).then_some(shift)
     }
 
-    /// Tests the visit of `state` from `since` to the end of `rows`, if it is due. A state with no regime that fails
+    /// Whether the visit of `state` from `since` to the end of `rows` is a change, if a test is due. A state with no regime that fails
     /// becomes a secondary state of the current one.
     pub fn test(
         &self,
@@ -144,46 +135,34 @@ impl Announcer {
         rows: RowSlice,
         tuning: &Tuning,
         values: &mut Vec<f64>,
-    ) -> Option<Difference> {
+    ) -> bool {
         let (membership, thresholds) = (hmm.states[state].membership, &tuning.thresholds);
         let (present, length) = (self.announced(), rows.end() - since);
         let is_due = (thresholds.least_rows..=OPEN_ROWS.max(tuning.min_stay)).contains(&length)
             && (length.ilog2() < length.trailing_zeros() + TESTED_LENGTH_BITS || membership.regime.is_none());
         if !is_due || since <= present.since || membership.is_primary_of(self.current_regime) {
-            return None;
+            return false;
         }
         hmm.states[state].membership.regime.get_or_insert(self.current_regime);
 
         // A brief stay a short while ago was a flap. It counts as part of the past, which this visit must outdo.
-        let incident_rows = INCIDENT_STAYS * tuning.min_stay;
-        let is_flap = |stay: Stay, rows: RowSlice| {
-            rows.end() - stay.since.min(rows.end()) < tuning.min_stay && since - rows.end() < incident_rows
+        let (known, stays) = (self.other_regime(&hmm.states[state]), hmm.states[state].stays);
+        let is_flap = |&(stay, rows): &(Stay, RowSlice)| {
+            Some(stay.regime) == known
+                && rows.end() - stay.since.min(rows.end()) < tuning.min_stay
+                && since - rows.end() < INCIDENT_STAYS * tuning.min_stay
         };
-        let known = self.other_regime(&hmm.states[state]);
-        let mut needed = if known.is_some() { thresholds.known_contrast } else { thresholds.new_contrast };
-        let mut past = Vec::new();
-        for (stay, rows) in self.stays_in(rows.between(0, since)) {
-            if stay.regime == present.regime {
-                past.push(rows);
-            } else if Some(stay.regime) == known && is_flap(stay, rows) {
-                past.push(rows);
-                needed = thresholds.new_contrast;
-            }
-        }
+        let earlier = || self.stays_in(rows.between(0, since));
+        let past = earlier().filter(|stay| stay.0.regime == present.regime || is_flap(stay)).map(|(_, rows)| rows);
+        let past: Vec<_> = past.collect();
+        let is_brief = stays.has_recurred() && stays.rows < stays.entries * tuning.min_stay as f64;
+        let is_trusted = known.is_some() && !is_brief && !earlier().any(|stay| is_flap(&stay));
+        let needed = if is_trusted { thresholds.known_contrast } else { thresholds.new_contrast };
 
         let old_state = self.representative_state(hmm, state);
         let ignored = self.tooth_column(rows.between(0, since), tuning, values);
         let visit = Visit { hmm, state, old_state, rows, since, past: &past, needed, ignored, tuning };
-        let may_recover = known.is_some_and(|known| known == self.previous().regime && known < present.regime)
-            && since - present.since < incident_rows
-            && length >= incident_rows / 2;
-        if !visit.is_large() {
-            None
-        } else if visit.begins_with_change(values) {
-            Some(Difference::Abrupt)
-        } else {
-            (may_recover && visit.has_moved_away(values)).then_some(Difference::Recovery)
-        }
+        visit.is_large() && visit.begins_with_change(values)
     }
 
     /// Announces at the row `now` that the regime of `state` has held from `since`, unless users see that one already.

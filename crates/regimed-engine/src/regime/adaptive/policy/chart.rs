@@ -1,8 +1,8 @@
 //! What a chart shows of one column on the two sides of a row.
 
 use crate::regime::adaptive::model::{Column, without_spikes};
-use crate::regime::adaptive::tuning::{PLAIN_SPREADS, SPREAD_WEIGHT, VISIBLE_FRACTION, VISIBLE_SPREADS};
 use crate::regime::ring::RowSlice;
+use crate::regime::tuning::{PLAIN_SPREADS, VISIBLE_FRACTION, VISIBLE_SPREADS};
 
 /// The level and the spread of some rows, apart from spikes. Both are NaN if there are no values.
 #[derive(Clone, Copy)]
@@ -29,9 +29,14 @@ pub fn mean(values: &[f64]) -> f64 {
 
 /// Whether the level or the spread moves so that one would see it.
 pub fn is_visible(before: Band, after: Band, column: &Column) -> bool {
-    let moved = (after.level - before.level).abs().max(SPREAD_WEIGHT * (after.spread - before.spread).abs());
+    let moved = (after.level - before.level).abs().max((after.spread - before.spread).abs());
     let calm = (before.spread.min(after.spread).powi(2) + column.floor()).sqrt();
     moved > (VISIBLE_FRACTION * column.range).max(VISIBLE_SPREADS * calm)
+}
+
+/// Whether the level moves by more than a ramp would move it.
+pub fn has_stepped(before: Band, after: Band) -> bool {
+    (after.level - before.level).abs() > VISIBLE_SPREADS * before.spread.max(after.spread)
 }
 
 /// Whether the two bands lie so far apart that nobody could miss it.

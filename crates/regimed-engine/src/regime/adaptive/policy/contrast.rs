@@ -4,9 +4,10 @@
 //! series' own past is a safer measure: a run stands out only if it lies well beyond every earlier stretch as long.
 
 use super::chart::mean;
-use crate::regime::adaptive::model::agreement;
-use crate::regime::adaptive::tuning::{CHANCE_Z2, LEAST_STRETCHES, OPPOSITE_WEIGHT};
+use crate::regime::adaptive::model::{Column, agreement};
+use crate::regime::explain::Aspect;
 use crate::regime::ring::RowSlice;
+use crate::regime::tuning::{CHANCE_Z2, LEAST_STRETCHES, Thresholds};
 
 #[derive(Clone, Copy)]
 pub enum Statistic {
@@ -18,6 +19,15 @@ pub enum Statistic {
 }
 
 impl Statistic {
+    /// Whether it measures this aspect of a column.
+    pub fn shows(self, aspect: Aspect) -> bool {
+        match aspect {
+            Aspect::Level => matches!(self, Self::Level),
+            Aspect::Spread | Aspect::Rhythm => matches!(self, Self::Roughness),
+            Aspect::Correlation => matches!(self, Self::Agreement(_)),
+        }
+    }
+
     fn measure(self, rows: RowSlice, column: usize, values: &mut Vec<f64>) {
         let steps = rows.iter().zip(rows.iter().skip(1));
         match self {
@@ -30,19 +40,20 @@ impl Statistic {
         }
     }
 
-    /// How many times as far from the usual `run` lies as any stretch of `past`. `values` is scratch space.
+    /// How many times as far from the usual `run` lies as any stretch of `past`, less an allowance for a short past.
+    /// `values` is scratch space.
     pub fn contrast(
         self,
-        column: usize,
-        is_coarse: bool,
+        (index, column): (usize, &Column),
         past: &[RowSlice],
         run: RowSlice,
+        thresholds: &Thresholds,
         values: &mut Vec<f64>,
     ) -> f64 {
         values.clear();
-        self.measure(run, column, values);
+        self.measure(run, index, values);
         let length = values.len();
-        past.iter().for_each(|&rows| self.measure(rows, column, values));
+        past.iter().for_each(|&rows| self.measure(rows, index, values));
         let (run, past) = values.split_at_mut(length);
         if run.len() < 2 || past.len() < 2 {
             return 0.0;
@@ -54,17 +65,18 @@ impl Statistic {
         }
         // Small counts come in runs, which go further by chance than a short past shows.
         let variance = || past.iter().map(|value| (value - usual).powi(2)).sum::<f64>() / past.len() as f64;
-        let chance = if is_coarse { (CHANCE_Z2 * variance() / length as f64).sqrt() } else { 0.0 };
+        let chance = if column.is_coarse() { (CHANCE_Z2 * variance() / length as f64).sqrt() } else { 0.0 };
         // On this scale the usual is 0 and the run 1. No row counts as further out, or a spike would hide a later step.
         let scale = (latest - usual).recip();
         past.iter_mut().for_each(|value| *value = ((*value - usual) * scale).clamp(-1.0, 1.0));
         let width = length.min(past.len() / LEAST_STRETCHES).max(1);
         let mut sum: f64 = past[..width].iter().sum();
-        let mut furthest = sum.max(-OPPOSITE_WEIGHT * sum);
+        let mut furthest = sum.abs();
         for (left, joined) in past.iter().zip(&past[width..]) {
             sum += joined - left;
-            furthest = furthest.max(sum.max(-OPPOSITE_WEIGHT * sum));
+            furthest = furthest.max(sum.abs());
         }
-        (furthest.abs() / width as f64).max(chance * scale.abs()).recip()
+        let caution = 1.0 + thresholds.short_past / past.len() as f64;
+        (caution * (furthest / width as f64).max(chance * scale.abs())).recip()
     }
 }

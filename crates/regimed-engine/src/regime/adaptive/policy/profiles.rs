@@ -3,9 +3,9 @@
 use super::chart::Band;
 use crate::regime::adaptive::model::student::GAUSSIAN_SCALE;
 use crate::regime::adaptive::model::{AdaptiveHmm, PARTNER};
-use crate::regime::adaptive::tuning::{NEARBY_ROWS, OUTLIER_Z2, STUCK_ROWS};
 use crate::regime::explain::Profile;
 use crate::regime::ring::RowSlice;
+use crate::regime::tuning::{NEARBY_ROWS, OUTLIER_Z2, STUCK_ROWS};
 
 /// One for each column. A state's mean may be days old, so `nearby` rows that clearly lie elsewhere give the level.
 pub fn profiles(hmm: &AdaptiveHmm, state: usize, nearby: RowSlice) -> Vec<Profile> {

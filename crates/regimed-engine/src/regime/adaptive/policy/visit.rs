@@ -1,11 +1,13 @@
 //! Tests one visit against the rows before it.
 
-use super::chart::{Band, is_visible};
+use super::chart::{Band, has_stepped, is_visible};
 use super::contrast::Statistic;
 use super::excursion::is_excursion;
-use crate::regime::adaptive::model::{AdaptiveHmm, Column, SLOW, scored_columns};
-use crate::regime::adaptive::tuning::{DRIFT_COEFFICIENT, NEARBY_ROWS, Tuning};
+use super::profiles::profiles;
+use crate::regime::adaptive::model::{AdaptiveHmm, Column, Predictor, scored_columns};
+use crate::regime::explain::{Aspect, distances, is_notable};
 use crate::regime::ring::RowSlice;
+use crate::regime::tuning::{NEARBY_ROWS, Tuning};
 
 /// A run of rows that `state` leads, from `since` to the end of `rows`.
 pub struct Visit<'a> {
@@ -37,51 +39,66 @@ impl Visit<'_> {
 
     /// Whether some column changed at `since`. `values` is scratch space.
     pub fn begins_with_change(&self, values: &mut Vec<f64>) -> bool {
+        let differences = (self.rows.width > 1).then(|| self.differences());
+        let total = differences.iter().flatten().flatten().map(|(_, nats)| nats).sum();
+        let columns = scored_columns(&self.hmm.columns, &self.hmm.order);
+        columns.filter(|&(index, _)| Some(index) != self.ignored).any(|(index, column)| {
+            // Among several columns something always stands out by chance, so only what parts the two states is tested.
+            let is_notable = |statistic: &Statistic| {
+                differences.as_ref().is_none_or(|differences| {
+                    let shown = differences[index].iter().filter(|&&(aspect, _)| statistic.shows(aspect));
+                    is_notable(shown.map(|(_, nats)| nats).sum(), total)
+                })
+            };
+            let own = [Statistic::Level, Statistic::Roughness].into_iter();
+            own.chain(column.partner.map(Statistic::Agreement)).filter(is_notable).any(|statistic| {
+                self.would_show(statistic, index, column, values) && self.stands_out(statistic, index, column, values)
+            })
+        })
+    }
+
+    /// For each column, how far apart the two states are.
+    fn differences(&self) -> Vec<[(Aspect, f64); 4]> {
+        let no_rows = self.rows.from(self.rows.end());
+        let [old, new] = [self.old_state, self.state].map(|state| profiles(self.hmm, state, no_rows));
+        old.iter().zip(&new).map(|(old, new)| distances(old, new)).collect()
+    }
+
+    /// Whether a chart would show the change, if the column is one that moves slowly anyway.
+    fn would_show(&self, statistic: Statistic, index: usize, column: &Column, values: &mut Vec<f64>) -> bool {
+        // One of several slow columns is always turning somewhere, so their levels count only when they step.
+        let must_step = matches!(statistic, Statistic::Level)
+            && self.rows.width > 1
+            && !self.tuning.rows_overlap
+            && self.predictors(index).iter().any(|predictor| predictor.wanders(column.floor()));
+        if matches!(statistic, Statistic::Agreement(_)) || !(must_step || column.drifts()) {
+            return true;
+        }
+        let [before, after] = self.sides(index, NEARBY_ROWS, self.past, values);
+        is_visible(before, after, column) && (!must_step || has_stepped(before, after))
+    }
+
+    fn stands_out(&self, statistic: Statistic, index: usize, column: &Column, values: &mut Vec<f64>) -> bool {
         let (thresholds, earlier) = (&self.tuning.thresholds, [self.rows.between(0, self.since)]);
-        scored_columns(&self.hmm.columns, &self.hmm.order).filter(|&(index, _)| Some(index) != self.ignored).any(
-            |(index, column)| {
-                let is_hidden = self.drifts(index) && {
-                    let [before, after] = self.sides(index, NEARBY_ROWS, self.past, values);
-                    !is_visible(before, after, column)
-                };
-                // An excursion must outdo all earlier ones, whether they were announced or not, as a new regime would
-                // twice over.
-                let (past, needed) = if self.is_excursion(index, column, values) {
-                    (&earlier[..], self.needed.max(thresholds.new_contrast.powi(2)))
-                } else {
-                    (self.past, self.needed)
-                };
-                let own = [Statistic::Level, Statistic::Roughness].into_iter().filter(|_| !is_hidden);
-                own.chain(column.partner.map(Statistic::Agreement))
-                    .any(|statistic| self.stands_out(statistic, index, past, needed, values))
-            },
-        )
+        // An excursion must outdo all earlier ones, whether they were announced or not.
+        let (past, needed) = if self.is_excursion(index, column, values) {
+            (&earlier[..], thresholds.strict_contrast())
+        } else {
+            (self.past, self.needed)
+        };
+        statistic.contrast((index, column), past, self.rows.from(self.since), thresholds, values) > needed
     }
 
-    /// Whether some column's level has left the past behind, however slowly.
-    pub fn has_moved_away(&self, values: &mut Vec<f64>) -> bool {
-        scored_columns(&self.hmm.columns, &self.hmm.order)
-            .any(|(index, _)| self.stands_out(Statistic::Level, index, self.past, self.needed, values))
-    }
-
-    fn stands_out(&self, of: Statistic, column: usize, past: &[RowSlice], needed: f64, values: &mut Vec<f64>) -> bool {
-        let length: usize = past.iter().map(|rows| rows.len()).sum();
-        let caution = 1.0 + self.tuning.thresholds.short_past / length as f64;
-        of.contrast(column, self.hmm.columns[column].is_coarse(), past, self.rows.from(self.since), values)
-            > needed * caution
-    }
-
-    /// Whether the column drifts in most of its rows. It then passes from state to state with nothing to see.
-    fn drifts(&self, column: usize) -> bool {
-        let predictors = self.hmm.states.iter().map(|state| &state.predictors[column]);
-        predictors.map(|predictor| predictor.rows * (predictor.coefficients[SLOW] - DRIFT_COEFFICIENT)).sum::<f64>()
-            > 0.0
-    }
-
+    /// A first visit is none, since it may be an incident.
     fn is_excursion(&self, index: usize, column: &Column, values: &mut Vec<f64>) -> bool {
-        let [before, after] = self.sides(index, self.tuning.thresholds.least_rows, &[self.rows], values);
-        let predictors = [self.old_state, self.state].map(|state| &self.hmm.states[state].predictors[index]);
-        !self.tuning.rows_overlap && is_excursion(predictors, after.level - before.level, column.floor())
+        self.hmm.states[self.state].stays.has_recurred() && !self.tuning.rows_overlap && {
+            let [before, after] = self.sides(index, self.tuning.thresholds.least_rows, &[self.rows], values);
+            is_excursion(self.predictors(index), after.level - before.level, column.floor())
+        }
+    }
+
+    fn predictors(&self, column: usize) -> [&Predictor; 2] {
+        [self.old_state, self.state].map(|state| &self.hmm.states[state].predictors[column])
     }
 
     /// So many rows before `since`, of the last of `past`, and so many from it on.

@@ -21,8 +21,8 @@ const SHORT_PAST: f64 = 8.0;
 
 /// Each column is one more chance that something looks odd. So `birth` is divided by this power of the caution times
 /// the columns, and `split_gain` is so many nats, and as many again for each doubling of that product.
-const CHANCES_BIRTH_POWER: i32 = 5;
-const CHANCES_SPLIT_NATS: f64 = 4.0;
+const CHANCES_BIRTH_POWER: i32 = 3;
+const CHANCES_SPLIT_NATS: f64 = 3.0;
 /// Columns beyond so many ask for no more evidence, or nothing would ever be proved.
 const MOST_COUNTED_COLUMNS: usize = 8;
 
@@ -61,6 +61,11 @@ pub struct Thresholds {
 }
 
 impl Thresholds {
+    /// The contrast that is needed where no state, or no jump, vouches for a change: that of a new regime twice over.
+    pub fn strict_contrast(&self) -> f64 {
+        self.new_contrast.powi(2)
+    }
+
     /// For a caution of `CAUTION_STEP` to the power `steps`, and so many columns.
     #[inline]
     fn new(steps: i32, columns: usize) -> Self {

@@ -1,4 +1,4 @@
-//! Every tuned number of the adaptive detector, each with its reason.
+//! Every tuned number of the adaptive detector and of summaries, each with its reason.
 //!
 //! Those in `sensitivity` depend on a stream's settings, and reach the code as a [`Tuning`]. The others are constants,
 //! grouped by the layer that reads them. Mathematical constants, sizes of arrays and guards against overflow are not
@@ -10,8 +10,10 @@ mod learning;
 mod model;
 mod policy;
 mod sensitivity;
+mod summary;
 
 pub use learning::*;
 pub use model::*;
 pub use policy::*;
 pub use sensitivity::{Thresholds, Tuning};
+pub use summary::*;

@@ -21,7 +21,7 @@ pub const TRAINING_ROUNDS: usize = 2;
 
 // Split, merge and prune
 
-/// The rows that each level of a split needs, so that a burst is not taken for one.
+/// The rows that each level of a split or a shift needs, so that a burst is not taken for one.
 pub const LEAST_LEVEL_ROWS: usize = 24;
 /// A state that has absorbed a step overstates its autocorrelation. No more than this is believed.
 pub const MOST_PERSISTENCE: f64 = 0.7;

@@ -4,6 +4,8 @@
 
 /// The chance of leaving a state at any one row, until its stays have been counted. Regimes last hundreds of rows.
 pub const PRIOR_LEAVE: f64 = 0.005;
+/// With more expected entries than this, a state has more likely come twice than once.
+pub const RECURRING_ENTRIES: f64 = 1.5;
 
 // Emissions
 
@@ -18,14 +20,14 @@ pub const TIGHT_COEFFICIENT_SPREAD: f64 = 0.22;
 pub const GUESS_ROWS: f64 = 1.5;
 /// How many rows the slow average covers, so that it sees drift which noise hides from the last value.
 pub const SLOW_ROWS: f64 = 8.0;
-/// A state drifts if its coefficient on the slow average passes this. Noise and wander lean on the last value at most.
+/// A column drifts if the coefficient on the slow average passes this. Noise and wander lean on the last value at most.
 pub const DRIFT_COEFFICIENT: f64 = 0.13;
+/// A state wanders if its own past leaves less than this part of its variance unexplained. White noise leaves it all.
+pub const WANDERING_NOISE: f64 = 0.8;
 /// A distance beyond this is no chance: the value has jumped, or belongs to another state.
 pub const OUTLIER_Z2: f64 = 10.0;
 /// After so many rows the parameters are as good as known, and a forecast skips the cost of their uncertainty.
 pub const MATURE_ROWS: f64 = 200.0;
-/// A new partner must lead the present one by so many spreads of chance, since a change discards what was learned.
-pub const PARTNER_MARGIN: f64 = 3.0;
 
 // The resolution of a column
 
@@ -35,10 +37,9 @@ pub const WARM_UP_ROWS: u64 = 12;
 pub const FIRST_RANGE_FACTOR: f64 = 2.0;
 /// This part of the values at each end is left out of a range or a level, so that a spike sets neither.
 pub const SPIKE_TRIM: f64 = 0.02;
-/// A column's range is the second widest of so many blocks of rows: one incident does not stretch it, and a day of
-/// minutes fits in it.
+/// A column's range and its drift are those of so many blocks of rows, in which more than a day of minutes fits.
 pub const RANGE_BLOCKS: usize = 7;
-/// Detail below this part of the range is finer than a chart, and so is no state.
+/// Detail below this part of the range is finer than a chart, and so is neither a state nor printed.
 pub const RESOLUTION: f64 = 0.025;
 /// The spread that rounding stands for, in steps. Without it each repeated value would become a state.
 pub const ROUNDING_SPREAD: f64 = 0.3;
@@ -52,8 +53,6 @@ pub const HOLDING_BELIEF: f64 = 0.9;
 pub const NEGLIGIBLE_BELIEF: f64 = 0.01;
 /// Until a candidate has so many rows it cannot separate a spike from its own spread, and weighs all rows alike.
 pub const UNWEIGHTED_ROWS: f64 = 6.0;
-/// How many columns a new state is expected to change, beforehand. Most incidents touch few of many.
-pub const CHANGED_COLUMNS: f64 = 0.75;
 /// What has not been proved in so many rows is too faint for the filter, and is left to the refit's split.
 pub const MOST_CANDIDATE_AGE: u64 = 63;
 

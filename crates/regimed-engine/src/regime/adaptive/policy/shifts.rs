@@ -1,0 +1,113 @@
+//! Finds shifts of level that the filter has let pass, and tells them from the teeth of a saw.
+//!
+//! A state that wanders or cycles misses a shift by one row, or by the few rows of a ramp, and then follows it. So the
+//! rows are looked at again, once enough for a state have come after them.
+
+use serde::{Deserialize, Serialize};
+
+use super::chart::{Band, is_plain_step};
+use super::contrast::Statistic;
+use crate::regime::adaptive::model::{AdaptiveHmm, scored_columns};
+use crate::regime::ring::{BLOCK_ROWS, RowSlice};
+use crate::regime::tuning::{
+    CHANCE_Z2, LEAST_LEVEL_ROWS, OPEN_ROWS, OUTLIER_Z2, Tuning, VISIBLE_FRACTION, VISIBLE_SPREADS,
+};
+
+/// A column that has moved from one level to another at the row `since`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct LevelShift {
+    pub column: usize,
+    pub from: f64,
+    pub to: f64,
+    pub since: u64,
+    /// Whether it ended the tooth of a saw, and so was not announced.
+    pub ends_tooth: bool,
+}
+
+impl LevelShift {
+    /// The step that began `birth_rows` before the end of `rows`, if there was one. `values` is scratch space.
+    #[inline]
+    pub fn plain_step(hmm: &AdaptiveHmm, rows: RowSlice, tuning: &Tuning, values: &mut Vec<f64>) -> Option<Self> {
+        let since = rows.end().checked_sub(tuning.thresholds.birth_rows).filter(|&since| since > rows.start)?;
+        // The rows before this may be on a ramp.
+        let settled = since + tuning.thresholds.birth_rows / 2 - 1;
+        let predictors = &hmm.states[hmm.leader()].predictors;
+        scored_columns(&hmm.columns, &hmm.order).find_map(|(index, column)| {
+            let [last, first, later] = [since - 1, since, settled].map(|row| rows.value(row, index));
+            // Wander does not go so far in those rows. This check spares nearly all rows the rest.
+            let wander = (settled + 1 - since) as f64 * predictors[index].noise + column.floor();
+            let is_far = (later - last).powi(2) > CHANCE_Z2 * wander;
+            if !is_far {
+                return None;
+            }
+            let sides = [rows.between(since.saturating_sub(tuning.min_stay), since), rows.from(settled)];
+            if rows.between(0, since).column(index).take(LEAST_LEVEL_ROWS).count() < LEAST_LEVEL_ROWS {
+                return None;
+            }
+            let [before, after] = sides.map(|rows| Band::of(rows, index, values));
+            let has_left = (first - before.level).powi(2) > OUTLIER_Z2 * before.spread.powi(2)
+                && (first - before.level) * (after.level - before.level) > 0.0;
+            let step = Self { column: index, from: before.level, to: after.level, since, ends_tooth: false };
+            (has_left && is_plain_step(before, after, column)).then_some(step)
+        })
+    }
+
+    /// A shift within `rows` that is smaller than their swings but has lasted, as when a cycle gets a lower peak.
+    #[inline]
+    pub fn lasting(hmm: &AdaptiveHmm, rows: RowSlice, tuning: &Tuning, values: &mut Vec<f64>) -> Option<Self> {
+        if !rows.end().is_multiple_of(BLOCK_ROWS as u64) {
+            return None;
+        }
+        let (predictors, thresholds) = (&hmm.states[hmm.leader()].predictors, &tuning.thresholds);
+        scored_columns(&hmm.columns, &hmm.order).filter(|(_, column)| !column.drifts()).find_map(|(index, column)| {
+            let (since, gap) = best_split(rows, index)?;
+            let (past, run) = (rows.between(0, since), rows.from(since));
+            let is_chance = |gap: f64, variance: f64| gap * gap * run.len() as f64 <= CHANCE_Z2 * variance;
+            // This check spares nearly all rows the rest.
+            if past.len().min(run.len()) < LEAST_LEVEL_ROWS || is_chance(gap, predictors[index].variance) {
+                return None;
+            }
+            let [before, after] = [past, run].map(|rows| Band::of(rows, index, values));
+            let gap = (after.level - before.level).abs();
+            let is_shift = gap + (after.spread - before.spread).abs() > VISIBLE_FRACTION * column.range
+                && !is_chance(gap, before.spread.max(after.spread).powi(2))
+                && Statistic::Level.contrast((index, column), &[past], run, thresholds, values)
+                    > thresholds.strict_contrast() * rows.width as f64;
+            is_shift.then_some(Self { column: index, from: before.level, to: after.level, since, ends_tooth: false })
+        })
+    }
+
+    /// Whether the column has been going back in a straight line from this step to the end of `rows`, as a heap does
+    /// after a collection. Neither that climb nor its end is a change.
+    pub fn began_tooth(&self, rows: RowSlice, values: &mut Vec<f64>) -> bool {
+        let rows = rows.from(self.since.max(rows.end().saturating_sub(OPEN_ROWS)));
+        let half = rows.len() as u64 / 2;
+        let halves = [rows.between(0, rows.end() - half), rows.from(rows.end() - half)];
+        let [earlier, later] = halves.map(|rows| Band::of(rows, self.column, values));
+        let (rise, climbed) = (later.level - earlier.level, later.level - self.to);
+        // What the slope between the halves would have climbed from the step to the middle of the later one.
+        let expected = rise * ((rows.end() - self.since) as f64 / half as f64 - 0.5);
+        climbed / (self.from - self.to) > VISIBLE_FRACTION
+            && rise.abs() > VISIBLE_SPREADS * earlier.spread.max(later.spread)
+            && (climbed - expected).abs() < climbed.abs() / 2.0
+    }
+}
+
+/// The recent row that best parts a column into two levels, and the distance between them.
+fn best_split(rows: RowSlice, column: usize) -> Option<(u64, f64)> {
+    let (count, total) = rows.column(column).fold((0.0, 0.0), |(count, total), value| (count + 1.0, total + value));
+    let (mut later, mut excess, mut best, mut best_gain) = (0.0, 0.0, None, 0.0);
+    for row in (rows.start.max(rows.end().saturating_sub(OPEN_ROWS))..rows.end()).rev() {
+        let value = rows.value(row, column);
+        if value.is_nan() || later + 1.0 == count {
+            continue;
+        }
+        (later, excess) = (later + 1.0, excess + value - total / count);
+        let gap = excess * count / (later * (count - later));
+        // Rounding must not decide a tie, or units would.
+        if gap * excess > best_gain * (1.0 + 1e-9) {
+            (best, best_gain) = (Some((row, gap.abs())), gap * excess);
+        }
+    }
+    best
+}
