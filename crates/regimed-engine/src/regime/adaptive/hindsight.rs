@@ -55,7 +55,9 @@ impl Pass for AdaptiveHindsight {
             let rows = all.between(start.saturating_sub(OPEN_ROWS), block.end + OPEN_ROWS);
             fit_block(Refit { hmm: &mut hmm, rows, tuning: &tuning, scratch: &mut scratch.refit }, &mut announcer);
             if start == 0 {
-                announcer.rewind(&mut hmm.states[scratch.refit.path[0]]);
+                // The very first rows have no past, and may go to any state.
+                let early = stays(&scratch.refit.path, 0).take_while(|(_, stay)| stay.start < tuning.thresholds.birth_rows);
+                announcer.rewind(&mut hmm.states[early.last().map_or(0, |(state, _)| state)]);
                 numbering.number(announcer.announced().regime);
             }
             for (state, stay) in stays(&scratch.refit.path, rows.start) {

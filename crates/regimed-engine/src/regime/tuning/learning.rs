@@ -6,7 +6,7 @@
 pub const BIRTH_NOISE_FACTOR: f64 = 3.0;
 /// In the columns that did not change, a new state inherits so many of its parent's rows: enough to predict as well,
 /// and few enough to be outweighed soon.
-pub const INHERITED_ROWS: f64 = 30.0;
+pub const INHERITED_ROWS: f64 = 48.0;
 
 // Refit
 

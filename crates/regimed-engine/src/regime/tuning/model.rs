@@ -15,7 +15,7 @@ pub const DEGREES_OF_FREEDOM: f64 = 7.0;
 /// value. The partner's is in spreads of the noise, since its innovation has no unit.
 pub const FREE_COEFFICIENT_SPREAD: f64 = 0.8;
 /// That of the coefficients on the last difference and the slow average, which would explain a faint step away.
-pub const TIGHT_COEFFICIENT_SPREAD: f64 = 0.22;
+pub const TIGHT_COEFFICIENT_SPREAD: f64 = 0.2;
 /// How many rows the first guess at a spread is worth: just enough for one row to have a variance.
 pub const GUESS_ROWS: f64 = 1.5;
 /// How many rows the slow average covers, so that it sees drift which noise hides from the last value.
@@ -25,7 +25,7 @@ pub const DRIFT_COEFFICIENT: f64 = 0.13;
 /// A state wanders if its own past leaves less than this part of its variance unexplained. White noise leaves it all.
 pub const WANDERING_NOISE: f64 = 0.8;
 /// A distance beyond this is no chance: the value has jumped, or belongs to another state.
-pub const OUTLIER_Z2: f64 = 10.0;
+pub const OUTLIER_Z2: f64 = 11.0;
 /// After so many rows the parameters are as good as known, and a forecast skips the cost of their uncertainty.
 pub const MATURE_ROWS: f64 = 200.0;
 
@@ -34,7 +34,7 @@ pub const MATURE_ROWS: f64 = 200.0;
 /// A column is scored once it has moved and has more than so many values, from which to take a first range.
 pub const WARM_UP_ROWS: u64 = 12;
 /// The first range is so many times that of the warm-up, which has seen little of what the column does.
-pub const FIRST_RANGE_FACTOR: f64 = 2.0;
+pub const FIRST_RANGE_FACTOR: f64 = 2.5;
 /// This part of the values at each end is left out of a range or a level, so that a spike sets neither.
 pub const SPIKE_TRIM: f64 = 0.02;
 /// A column's range and its drift are those of so many blocks of rows, in which more than a day of minutes fits.
@@ -42,7 +42,7 @@ pub const RANGE_BLOCKS: usize = 7;
 /// Detail below this part of the range is finer than a chart, and so is neither a state nor printed.
 pub const RESOLUTION: f64 = 0.025;
 /// The spread that rounding stands for, in steps. Without it each repeated value would become a state.
-pub const ROUNDING_SPREAD: f64 = 0.3;
+pub const ROUNDING_SPREAD: f64 = 0.25;
 
 // The filter
 

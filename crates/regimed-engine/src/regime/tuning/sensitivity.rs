@@ -10,8 +10,8 @@ use crate::plan::{Sensitivity, Settings, WINDOW_HOPS};
 const CAUTION_STEP: f64 = 2.0;
 
 // Each of these is explained at its field of `Thresholds`.
-const BIRTH: f64 = 3e-4;
-const PENALTY: f64 = 0.9;
+const BIRTH: f64 = 4e-4;
+const PENALTY: f64 = 0.91;
 const CLIP: f64 = 0.01;
 const BIRTH_ROWS: f64 = 8.0;
 const LEAST_ROWS: f64 = 3.0;
@@ -21,7 +21,7 @@ const SHORT_PAST: f64 = 8.0;
 
 /// Each column is one more chance that something looks odd. So `birth` is divided by this power of the caution times
 /// the columns, and `split_gain` is so many nats, and as many again for each doubling of that product.
-const CHANCES_BIRTH_POWER: i32 = 3;
+const CHANCES_BIRTH_POWER: i32 = 5;
 const CHANCES_SPLIT_NATS: f64 = 3.0;
 /// Columns beyond so many ask for no more evidence, or nothing would ever be proved.
 const MOST_COUNTED_COLUMNS: usize = 8;

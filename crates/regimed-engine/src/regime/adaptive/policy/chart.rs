@@ -34,11 +34,6 @@ pub fn is_visible(before: Band, after: Band, column: &Column) -> bool {
     moved > (VISIBLE_FRACTION * column.range).max(VISIBLE_SPREADS * calm)
 }
 
-/// Whether the level moves by more than a ramp would move it.
-pub fn has_stepped(before: Band, after: Band) -> bool {
-    (after.level - before.level).abs() > VISIBLE_SPREADS * before.spread.max(after.spread)
-}
-
 /// Whether the two bands lie so far apart that nobody could miss it.
 pub fn is_plain_step(before: Band, after: Band, column: &Column) -> bool {
     let least = (VISIBLE_FRACTION * column.range).max(PLAIN_SPREADS * before.spread.max(after.spread));

@@ -1,10 +1,10 @@
 //! Tests one visit against the rows before it.
 
-use super::chart::{Band, has_stepped, is_visible};
+use super::chart::{Band, is_visible};
 use super::contrast::Statistic;
 use super::excursion::is_excursion;
 use super::profiles::profiles;
-use crate::regime::adaptive::model::{AdaptiveHmm, Column, Predictor, scored_columns};
+use crate::regime::adaptive::model::{AdaptiveHmm, Column, scored_columns};
 use crate::regime::explain::{Aspect, distances, is_notable};
 use crate::regime::ring::RowSlice;
 use crate::regime::tuning::{NEARBY_ROWS, Tuning};
@@ -64,18 +64,12 @@ impl Visit<'_> {
         old.iter().zip(&new).map(|(old, new)| distances(old, new)).collect()
     }
 
-    /// Whether a chart would show the change, if the column is one that moves slowly anyway.
+    /// Whether a chart would show the change, if the column is one that drifts anyway.
     fn would_show(&self, statistic: Statistic, index: usize, column: &Column, values: &mut Vec<f64>) -> bool {
-        // One of several slow columns is always turning somewhere, so their levels count only when they step.
-        let must_step = matches!(statistic, Statistic::Level)
-            && self.rows.width > 1
-            && !self.tuning.rows_overlap
-            && self.predictors(index).iter().any(|predictor| predictor.wanders(column.floor()));
-        if matches!(statistic, Statistic::Agreement(_)) || !(must_step || column.drifts()) {
-            return true;
+        matches!(statistic, Statistic::Agreement(_)) || !column.drifts() || {
+            let [before, after] = self.sides(index, NEARBY_ROWS, self.past, values);
+            is_visible(before, after, column)
         }
-        let [before, after] = self.sides(index, NEARBY_ROWS, self.past, values);
-        is_visible(before, after, column) && (!must_step || has_stepped(before, after))
     }
 
     fn stands_out(&self, statistic: Statistic, index: usize, column: &Column, values: &mut Vec<f64>) -> bool {
@@ -93,12 +87,9 @@ impl Visit<'_> {
     fn is_excursion(&self, index: usize, column: &Column, values: &mut Vec<f64>) -> bool {
         self.hmm.states[self.state].stays.has_recurred() && !self.tuning.rows_overlap && {
             let [before, after] = self.sides(index, self.tuning.thresholds.least_rows, &[self.rows], values);
-            is_excursion(self.predictors(index), after.level - before.level, column.floor())
+            let predictors = [self.old_state, self.state].map(|state| &self.hmm.states[state].predictors[index]);
+            is_excursion(predictors, after.level - before.level, column.floor())
         }
-    }
-
-    fn predictors(&self, column: usize) -> [&Predictor; 2] {
-        [self.old_state, self.state].map(|state| &self.hmm.states[state].predictors[column])
     }
 
     /// So many rows before `since`, of the last of `past`, and so many from it on.
