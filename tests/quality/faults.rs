@@ -114,6 +114,48 @@ fn a_heap_is_no_counter_and_its_lower_peak_is_announced() {
 }
 
 #[test]
+fn a_heap_that_is_collected_less_is_announced() {
+    for (seed, tooth) in (0..SEEDS).zip([40, 12].into_iter().cycle()) {
+        let rows = series(seed, 2200, |dice| {
+            let (low, tooth, row) =
+                if dice.row < 2000 { (200.0, 40, dice.row) } else { (700.0, tooth, dice.row - 2000) };
+            low + (900.0 - low) * (row % tooth) as f64 / (tooth - 1) as f64 + 3.0 * dice.normal()
+        });
+        let changes = announced(&rows, 300..2200);
+        assert!(changes.first().is_some_and(|row| (2000..2100).contains(row)), "{seed}: {changes:?}");
+    }
+}
+
+#[test]
+fn each_short_burst_on_an_idle_link_is_a_change() {
+    for seed in 0..SEEDS {
+        let is_burst = |row: usize| row >= 400 && (row - 400) % (200 + 20 * seed as usize) < 10;
+        let rows = series(seed, 2500, |dice| {
+            if is_burst(dice.row) { 4e7 * (1.0 + 0.03 * dice.normal()) } else { 1e4 * (0.3 * dice.normal()).exp() }
+        });
+        let readings = readings(&rows);
+        for last in (0..2490).filter(|&row| is_burst(row) && !is_burst(row + 1)) {
+            assert_eq!([last, last + 9].map(|row| readings[row].state), [1, 0], "{seed}: the burst up to {last}");
+        }
+    }
+}
+
+#[test]
+fn a_weak_step_is_announced_alike_in_any_order_of_columns() {
+    for seed in 0..SEEDS {
+        let mut dice = Dice::new(seed);
+        let path = dice.path(2, 4000);
+        let rows = dice.rows(&path, |dice, regime| {
+            let load = dice.normal();
+            vec![load + 0.5 * dice.normal(), 1.5 * regime + load + 0.5 * dice.normal(), dice.wander(0.7)]
+        });
+        let reversed: Rows = rows.iter().map(|row| row.iter().rev().copied().collect()).collect();
+        let changes = announced(&rows, 0..4000);
+        assert!(!changes.is_empty() && changes == announced(&reversed, 0..4000), "{seed}: {changes:?}");
+    }
+}
+
+#[test]
 fn slow_teeth_are_no_changes_once_they_have_repeated() {
     for (tooth, noise) in [(60, 8.0), (100, 3.0), (100, 10.0), (230, 1.0), (300, 2.0), (600, 5.0)] {
         let rows =

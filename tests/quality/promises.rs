@@ -101,9 +101,10 @@ proptest! {
                 disturbed = postcard::from_bytes(&postcard::to_stdvec(&disturbed).unwrap()).unwrap();
             }
             neighbour.observe(&settings, &other_columns, Stamp::Unknown, other, &mut shared_space);
+            // As text, in which a missing figure equals itself.
             prop_assert_eq!(
-                alone.observe(&settings, &columns, stamp(index), row, &mut own_space),
-                disturbed.observe(&settings, &columns, stamp(index), row, &mut shared_space)
+                format!("{:?}", alone.observe(&settings, &columns, stamp(index), row, &mut own_space)),
+                format!("{:?}", disturbed.observe(&settings, &columns, stamp(index), row, &mut shared_space))
             );
         }
     }

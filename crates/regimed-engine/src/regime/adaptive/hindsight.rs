@@ -56,7 +56,8 @@ impl Pass for AdaptiveHindsight {
             fit_block(Refit { hmm: &mut hmm, rows, tuning: &tuning, scratch: &mut scratch.refit }, &mut announcer);
             if start == 0 {
                 // The very first rows have no past, and may go to any state.
-                let early = stays(&scratch.refit.path, 0).take_while(|(_, stay)| stay.start < tuning.thresholds.birth_rows);
+                let early =
+                    stays(&scratch.refit.path, 0).take_while(|(_, stay)| stay.start < tuning.thresholds.birth_rows);
                 announcer.rewind(&mut hmm.states[early.last().map_or(0, |(state, _)| state)]);
                 numbering.number(announcer.announced().regime);
             }

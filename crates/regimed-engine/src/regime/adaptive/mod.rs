@@ -101,6 +101,7 @@ impl AdaptiveDetector {
     pub fn step(&mut self, row: &[f64], tuning: &Tuning, scratch: &mut AdaptiveScratch) -> Step {
         let now = self.ring.end();
         self.start_scoring(row, &mut scratch.values);
+        self.note_steps(row);
         if schedule::ends_block(now) {
             self.hmm.measure_columns(self.ring.rows().from(now / 2), &mut scratch.values);
         }
@@ -184,6 +185,16 @@ impl AdaptiveDetector {
                 self.hmm.reset_column(index, Predictor { rows, ..Predictor::plain(level, variance) });
                 self.next_refit = self.ring.end();
             }
+        }
+    }
+
+    #[inline]
+    fn note_steps(&mut self, row: &[f64]) {
+        let values = self.ring.rows().values;
+        let Some(start) = values.len().checked_sub(2 * row.len()) else { return };
+        let (first, second) = values[start..].split_at(row.len());
+        for (index, column) in self.hmm.columns.iter_mut().enumerate() {
+            column.note_step([first[index], second[index], row[index]]);
         }
     }
 

@@ -51,8 +51,6 @@ pub const ROUNDING_SPREAD: f64 = 0.25;
 pub const HOLDING_BELIEF: f64 = 0.9;
 /// With less belief than this, an account of the rows is ruled out.
 pub const NEGLIGIBLE_BELIEF: f64 = 0.01;
-/// Until a candidate has so many rows it cannot separate a spike from its own spread, and weighs all rows alike.
-pub const UNWEIGHTED_ROWS: f64 = 6.0;
 /// What has not been proved in so many rows is too faint for the filter, and is left to the refit's split.
 pub const MOST_CANDIDATE_AGE: u64 = 63;
 

@@ -27,6 +27,13 @@ pub const PLAIN_SPREADS: f64 = 7.0;
 /// So many equal values in a row have no spread, whatever a young state has guessed.
 pub const STUCK_ROWS: usize = 8;
 
+// Shifts that the filter has let pass
+
+/// The best of many splits of noise does not part it so far, even once in millions of rows.
+pub const SHIFT_Z2: f64 = 25.0;
+/// The slope of a tooth varies by less than this part. That of a second step is all in one place.
+pub const TOOTH_TOLERANCE: f64 = 0.5;
+
 // Excursions
 
 /// An excursion has at least so many times the calm state's variance. States of equal spread differ by a step.

@@ -13,6 +13,7 @@ const CAUTION_STEP: f64 = 2.0;
 const BIRTH: f64 = 4e-4;
 const PENALTY: f64 = 0.91;
 const CLIP: f64 = 0.01;
+const UNWEIGHTED_ROWS: f64 = 6.0;
 const BIRTH_ROWS: f64 = 8.0;
 const LEAST_ROWS: f64 = 3.0;
 const NEW_CONTRAST: f64 = 2.5;
@@ -42,6 +43,8 @@ pub struct Thresholds {
     pub penalty: f64,
     /// No hypothesis scores less than this part of the best on one row, so that a spike proves nothing.
     pub clip: f64,
+    /// Until a candidate has so many rows it cannot separate a spike from its own spread, and weighs all rows alike.
+    pub unweighted_rows: f64,
 
     // Learning
     /// The rows that a candidate needs to become a state. Anything shorter is a burst, and the filter rides it out.
@@ -77,6 +80,7 @@ impl Thresholds {
             birth: BIRTH / chances.powi(CHANCES_BIRTH_POWER),
             penalty: raised(PENALTY, caution),
             clip: raised(CLIP, caution.recip()),
+            unweighted_rows: UNWEIGHTED_ROWS,
             birth_rows: (caution * BIRTH_ROWS) as u64,
             split_gain: CHANCES_SPLIT_NATS
                 * f64::from((chances as u32).checked_ilog2().map_or(0, |doublings| doublings + 1)),
@@ -118,6 +122,8 @@ impl Tuning {
                 // A window gives a mean and a spread of each column, and repeats each row at every hop.
                 let mut thresholds = Thresholds::new(steps - 1, 2 * columns);
                 thresholds.short_past *= WINDOW_HOPS as f64;
+                // The first windows of a state still hold rows of the one before.
+                thresholds.unweighted_rows = 0.0;
                 (thresholds, rows.map_or(MIN_STAY_HOPS, |rows| (rows * WINDOW_HOPS).div_ceil(length)))
             }
         };

@@ -50,6 +50,9 @@ impl Refit<'_> {
             self.hmm.states[child].predictors[index] = self.hmm.states[candidate.parent].predictors[index];
         }
         self.improve(1, 0.0);
+        // A candidate may have begun with rows that the refit has given back to another state.
+        let start = self.start_of_last_stay(child).unwrap_or(0);
+        self.hmm.states[child].entered = start.max(candidate.entered);
         child
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::column::Column;
 use super::predictor::Predictor;
-use crate::regime::tuning::{MOST_CANDIDATE_AGE, UNWEIGHTED_ROWS};
+use crate::regime::tuning::{MOST_CANDIDATE_AGE, Thresholds};
 
 /// The most that there can be: one for each power of two of age, and the newest.
 pub const MOST_CANDIDATES: usize = MOST_CANDIDATE_AGE.ilog2() as usize + 2;
@@ -37,7 +37,7 @@ impl Candidate {
         floor: f64,
         value: f64,
         parent_density: f64,
-        penalty: f64,
+        &Thresholds { penalty, unweighted_rows, .. }: &Thresholds,
     ) -> f64 {
         let partner = column.partner.map_or(0.0, |partner| self.columns[partner].predictor.lags.innovation);
         let CandidateColumn { predictor, changed } = &mut self.columns[index];
@@ -45,7 +45,7 @@ impl Candidate {
         let mut density = 1.0;
         if !value.is_nan() {
             density = mix_densities(changed, penalty * forecast.density(value), parent_density);
-            let weight = if predictor.rows < UNWEIGHTED_ROWS { forecast.reliability } else { forecast.weight(value) };
+            let weight = if predictor.rows < unweighted_rows { forecast.reliability } else { forecast.weight(value) };
             predictor.learn(&forecast.inputs, value, weight);
         }
         predictor.lags = predictor.next_lags(&predictor.lags, &forecast, value, floor);

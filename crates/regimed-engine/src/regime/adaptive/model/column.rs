@@ -69,11 +69,22 @@ impl Column {
         self.is_scored().then(|| (level, (range / 2.0).powi(2).max(self.floor())))
     }
 
+    /// Notes three values in a row. Only a move away and exactly back shows a rounding step: a series that sits at 20,
+    /// then at 80, has none.
+    #[inline]
+    pub fn note_step(&mut self, [first, second, third]: [f64; 3]) {
+        let step = (second - first).abs();
+        if first == third && step > 0.0 && (self.step == 0.0 || step < self.step) {
+            self.step = step;
+        }
+    }
+
     /// Measures the rounding step and the range in the `values` of another block of rows.
     pub fn measure(&mut self, values: &mut [f64]) {
-        // Only a move away and exactly back shows a step: a series that sits at 20, then at 80, has none.
-        let blips = values.windows(3).filter(|three| three[0] == three[2] && three[0] != three[1]);
-        self.step = blips.map(|three| (three[1] - three[0]).abs()).reduce(f64::min).unwrap_or(0.0);
+        if values.iter().any(|&value| value != values[0]) {
+            self.step = 0.0;
+        }
+        values.array_windows().for_each(|&three| self.note_step(three));
         // A block in which the column stood still says nothing of its range.
         if let [low, .., high] = *without_spikes(values)
             && high > low

@@ -45,11 +45,11 @@ pub struct RowFit {
 impl AdaptiveHmm {
     /// Takes the row with index `now`.
     pub fn filter(&mut self, row: &[f64], now: u64, thresholds: &Thresholds, scratch: &mut FilterScratch) -> RowFit {
-        let &Thresholds { birth, clip, penalty, .. } = thresholds;
+        let &Thresholds { birth, clip, .. } = thresholds;
         let leader = self.leader();
         let mut fit = RowFit { novelty: self.candidates.belief(), ..RowFit::default() };
         self.set_priors(birth, &mut scratch.hypotheses);
-        let best_density = self.score(row, leader, penalty, &mut fit, scratch);
+        let best_density = self.score(row, leader, thresholds, &mut fit, scratch);
 
         let hypotheses = &mut scratch.hypotheses;
         let (mut total, mut marginal, mut clipped) = (0.0, 0.0, 0.0);
@@ -102,7 +102,7 @@ impl AdaptiveHmm {
         &mut self,
         row: &[f64],
         leader: usize,
-        penalty: f64,
+        thresholds: &Thresholds,
         fit: &mut RowFit,
         scratch: &mut FilterScratch,
     ) -> f64 {
@@ -134,7 +134,7 @@ impl AdaptiveHmm {
             let (newest, rest) = hypotheses.split_last_mut().expect("the newest candidate is always there");
             for (candidate, hypothesis) in self.candidates.0.iter_mut().zip(&mut rest[2 * known..]) {
                 hypothesis.score *=
-                    candidate.observe(index, column, floor, value, densities[candidate.parent], penalty);
+                    candidate.observe(index, column, floor, value, densities[candidate.parent], thresholds);
             }
             if value.is_nan() {
                 continue;

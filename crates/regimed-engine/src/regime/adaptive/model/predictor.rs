@@ -119,7 +119,7 @@ pub struct Predictor {
     pub variance: f64,
     /// The variance that the inputs leave unexplained.
     pub noise: f64,
-    /// The correlation of each value with the one before, as of the last refit. Only explanations use it.
+    /// The correlation of each value with the one before, as of the last refit.
     pub persistence: f64,
     /// The mean of the inputs.
     pub centre: Inputs,

@@ -10,7 +10,8 @@ use super::contrast::Statistic;
 use crate::regime::adaptive::model::{AdaptiveHmm, scored_columns};
 use crate::regime::ring::{BLOCK_ROWS, RowSlice};
 use crate::regime::tuning::{
-    CHANCE_Z2, LEAST_LEVEL_ROWS, OPEN_ROWS, OUTLIER_Z2, Tuning, VISIBLE_FRACTION, VISIBLE_SPREADS,
+    CHANCE_Z2, LEAST_LEVEL_ROWS, OPEN_ROWS, OUTLIER_Z2, SHIFT_Z2, TOOTH_TOLERANCE, Tuning, VISIBLE_FRACTION,
+    VISIBLE_SPREADS,
 };
 
 /// A column that has moved from one level to another at the row `since`.
@@ -62,17 +63,21 @@ impl LevelShift {
         scored_columns(&hmm.columns, &hmm.order).filter(|(_, column)| !column.drifts()).find_map(|(index, column)| {
             let (since, gap) = best_split(rows, index)?;
             let (past, run) = (rows.between(0, since), rows.from(since));
-            let is_chance = |gap: f64, variance: f64| gap * gap * run.len() as f64 <= CHANCE_Z2 * variance;
             // This check spares nearly all rows the rest.
-            if past.len().min(run.len()) < LEAST_LEVEL_ROWS || is_chance(gap, predictors[index].variance) {
+            if past.len().min(run.len()) < LEAST_LEVEL_ROWS
+                || gap * gap * (run.len() as f64) < CHANCE_Z2 * predictors[index].variance
+            {
                 return None;
             }
             let [before, after] = [past, run].map(|rows| Band::of(rows, index, values));
             let gap = (after.level - before.level).abs();
+            let weight = (past.len() * run.len()) as f64 / rows.len() as f64;
+            // Wander makes levels of a kind, and each column is one more chance of an error.
+            let chances = (1.0 + predictors[index].persistence.powi(2)) * rows.width as f64;
             let is_shift = gap + (after.spread - before.spread).abs() > VISIBLE_FRACTION * column.range
-                && !is_chance(gap, before.spread.max(after.spread).powi(2))
+                && gap * gap * weight > SHIFT_Z2 * (before.spread.min(after.spread).powi(2) + column.floor())
                 && Statistic::Level.contrast((index, column), &[past], run, thresholds, values)
-                    > thresholds.strict_contrast() * rows.width as f64;
+                    > chances * thresholds.strict_contrast();
             is_shift.then_some(Self { column: index, from: before.level, to: after.level, since, ends_tooth: false })
         })
     }
@@ -81,15 +86,15 @@ impl LevelShift {
     /// after a collection. Neither that climb nor its end is a change.
     pub fn began_tooth(&self, rows: RowSlice, values: &mut Vec<f64>) -> bool {
         let rows = rows.from(self.since.max(rows.end().saturating_sub(OPEN_ROWS)));
-        let half = rows.len() as u64 / 2;
-        let halves = [rows.between(0, rows.end() - half), rows.from(rows.end() - half)];
-        let [earlier, later] = halves.map(|rows| Band::of(rows, self.column, values));
-        let (rise, climbed) = (later.level - earlier.level, later.level - self.to);
-        // What the slope between the halves would have climbed from the step to the middle of the later one.
-        let expected = rise * ((rows.end() - self.since) as f64 / half as f64 - 0.5);
+        let third = rows.len() as u64 / 3;
+        let part = |back: u64| rows.between(rows.end() - (back + 1) * third, rows.end() - back * third);
+        let [first, middle, last] = [2, 1, 0].map(|back| Band::of(part(back), self.column, values));
+        let (climbed, rises) = (last.level - self.to, [middle.level - first.level, last.level - middle.level]);
+        // Each rise must be that of a straight line from the step to the middle of the last part.
+        let even = climbed / ((rows.end() - self.since) as f64 / third as f64 - 0.5);
         climbed / (self.from - self.to) > VISIBLE_FRACTION
-            && rise.abs() > VISIBLE_SPREADS * earlier.spread.max(later.spread)
-            && (climbed - expected).abs() < climbed.abs() / 2.0
+            && (last.level - first.level).abs() > VISIBLE_SPREADS * first.spread.max(middle.spread).max(last.spread)
+            && rises.iter().all(|rise| (rise / even - 1.0).abs() < TOOTH_TOLERANCE)
     }
 }
 
