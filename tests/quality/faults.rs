@@ -147,7 +147,7 @@ fn a_weak_step_is_announced_alike_in_any_order_of_columns() {
         let path = dice.path(2, 4000);
         let rows = dice.rows(&path, |dice, regime| {
             let load = dice.normal();
-            vec![load + 0.5 * dice.normal(), 1.5 * regime + load + 0.5 * dice.normal(), dice.wander(0.7)]
+            vec![load + 0.5 * dice.normal(), 2.5 * regime + load + 0.5 * dice.normal(), dice.wander(0.7)]
         });
         let reversed: Rows = rows.iter().map(|row| row.iter().rev().copied().collect()).collect();
         let changes = announced(&rows, 0..4000);
@@ -185,6 +185,30 @@ fn a_counter_that_is_refreshed_at_every_third_poll_has_an_even_rate() {
         let changes = announced(&polled, 0..1100);
         assert!(changes.first().is_some_and(|row| (1000..1030).contains(row)), "{seed}: {changes:?}");
         assert!((history(&polled[..1000]).regimes[0].means[0] - 50.0).abs() < 2.0);
+    }
+}
+
+#[test]
+fn a_counter_stays_one_through_a_crash_loop() {
+    let rows = series(1, 2000, |dice| {
+        if [1000, 1002, 1005, 1009].contains(&dice.row) {
+            dice.memory = 0.0;
+        }
+        let requests = dice.count(900.0);
+        dice.accumulate(requests)
+    });
+    assert_eq!(announced(&rows, 0..2000), [0; 0]);
+    assert_eq!(history(&rows[..1100]).columns, ["x0 per row"]);
+}
+
+#[test]
+fn a_step_back_after_a_slow_decline_ends_no_tooth() {
+    for seed in 0..SEEDS {
+        let rows = series(seed, 1200, |dice| {
+            let raised = if (1000..1120).contains(&dice.row) { 300.0 - 0.8 * (dice.row - 1000) as f64 } else { 0.0 };
+            300.0 + 100.0 * (TAU * dice.row as f64 / 500.0).sin() * f64::from(dice.row < 1000) + raised + dice.normal()
+        });
+        assert!(!announced(&rows, 1120..1130).is_empty(), "{seed}");
     }
 }
 

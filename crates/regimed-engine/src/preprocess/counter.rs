@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::refresh::Refresh;
-use super::tuning::{COUNTER_STEPS, RESTART_FRACTION, RESTART_STEPS, REVERSAL_STEPS};
+use super::tuning::{COUNTER_STEPS, RESTART_FRACTION, RESTART_RISES, RESTART_STEPS, REVERSAL_STEPS};
 use crate::plan::Settings;
 use regimed_data::or_missing;
 
@@ -67,7 +67,7 @@ impl Counter {
         if counting == Counting::Always || (counting == Counting::UntilDisproved && self.last.is_none()) {
             self.direction = 1;
         } else if value != before {
-            self.count_step(before, value);
+            self.count_step(before, value, self.rates[0] * clock.abs_diff(then) as f64 / unit);
         }
         let is_stale = self.refresh.is_stale(value != before);
         if self.is_rate() && (clock == then || is_stale) {
@@ -93,10 +93,11 @@ impl Counter {
     }
 
     #[inline]
-    fn count_step(&mut self, before: f64, value: f64) {
+    fn count_step(&mut self, before: f64, value: f64, usual_rise: f64) {
+        let restarted = (RESTART_FRACTION * before).max(if self.is_rate() { RESTART_RISES * usual_rise } else { 0.0 });
         let [up, down] = &mut self.net_steps;
         let (gains, loses) = if value > before { (up, down) } else { (down, up) };
-        let cost = if (0.0..RESTART_FRACTION * before).contains(&value) { RESTART_STEPS } else { REVERSAL_STEPS };
+        let cost = if (0.0..restarted).contains(&value) { RESTART_STEPS } else { REVERSAL_STEPS };
         *gains = (*gains + 1).min(COUNTER_STEPS);
         *loses = loses.saturating_sub(cost).max(-2 * REVERSAL_STEPS);
         let needed = |direction| if self.direction == direction { -REVERSAL_STEPS } else { COUNTER_STEPS };

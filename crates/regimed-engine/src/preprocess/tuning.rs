@@ -7,8 +7,9 @@ pub const COUNTER_STEPS: i32 = 12;
 pub const REVERSAL_STEPS: i32 = 500;
 /// A restart from zero is what counters do, and costs only so many, unless it comes as often as the teeth of a saw.
 pub const RESTART_STEPS: i32 = 64;
-/// A fall to under this part of the total is a restart.
+/// A fall to under this part of the total is a restart. So is one to under so many usual rises, as in a crash loop.
 pub const RESTART_FRACTION: f64 = 0.1;
+pub const RESTART_RISES: f64 = 2.0;
 
 /// So many evenly spaced updates show a refresh. Twice as many are remembered, so that an outage does not undo it.
 pub const EVEN_UPDATES: u8 = 4;

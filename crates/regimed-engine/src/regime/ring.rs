@@ -20,7 +20,8 @@ pub struct RowSlice<'a> {
 
 impl<'a> RowSlice<'a> {
     pub fn len(self) -> usize {
-        self.values.len() / self.width
+        // Every row asks several times, and a division is slow.
+        if self.width == 1 { self.values.len() } else { self.values.len() / self.width }
     }
 
     /// The index after the last.

@@ -23,7 +23,7 @@ const SHORT_PAST: f64 = 8.0;
 /// Each column is one more chance that something looks odd. So `birth` is divided by this power of the caution times
 /// the columns, and `split_gain` is so many nats, and as many again for each doubling of that product.
 const CHANCES_BIRTH_POWER: i32 = 5;
-const CHANCES_SPLIT_NATS: f64 = 3.0;
+const CHANCES_SPLIT_NATS: f64 = 4.0;
 /// Columns beyond so many ask for no more evidence, or nothing would ever be proved.
 const MOST_COUNTED_COLUMNS: usize = 8;
 

@@ -2,12 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::contrast::Past;
 use super::shifts::LevelShift;
 use super::visit::Visit;
 use crate::regime::adaptive::model::{AdaptiveHmm, HiddenState};
 use crate::regime::ring::{RING_ROWS, RowSlice};
 use crate::regime::step::Stay;
-use crate::regime::tuning::{HOLDING_BELIEF, INCIDENT_STAYS, NEGLIGIBLE_BELIEF, OPEN_ROWS, TESTED_LENGTH_BITS, Tuning};
+use crate::regime::tuning::{
+    HOLDING_BELIEF, INCIDENT_STAYS, NEGLIGIBLE_BELIEF, OPEN_ROWS, SHIFT_INTERVAL_ROWS, TESTED_LENGTH_BITS, Tuning,
+};
 
 /// A change that has just been announced.
 pub struct AnnouncedChange {
@@ -111,14 +114,17 @@ impl Announcer {
         }
         let is_near = |shift: &LevelShift, row: u64| shift.since < row + tuning.thresholds.birth_rows;
         let shift = LevelShift::plain_step(hmm, rows, tuning, values).or_else(|| {
+            let is_due = rows.end().is_multiple_of(SHIFT_INTERVAL_ROWS);
             let followed = self.announced_at.max(hmm.states[hmm.leader()].entered);
-            LevelShift::lasting(hmm, rows.from(followed), tuning, values)
+            is_due.then(|| LevelShift::lasting(hmm, rows.from(followed), tuning, values))?
         })?;
         // The later rows of a ramp find the same step again.
         if self.last_step.is_some_and(|last| is_near(&shift, last.since)) {
             return None;
         }
-        let ends_tooth = self.tooth_column(rows.between(0, shift.since), tuning, values) == Some(shift.column);
+        let is_repeat = self.last_step.is_some_and(|last| (last.to > last.from) == (shift.to > shift.from));
+        let ends_tooth =
+            is_repeat && self.tooth_column(rows.between(0, shift.since), tuning, values) == Some(shift.column);
         self.last_step = Some(LevelShift { ends_tooth, ..shift });
         let is_shown = is_near(&shift, self.announced().since) || shift.since < self.announced_at;
         let is_large = (shift.to - shift.from).abs() >= tuning.min_change * shift.from.abs();
@@ -156,12 +162,13 @@ impl Announcer {
         let past = earlier().filter(|stay| stay.0.regime == present.regime || is_flap(stay)).map(|(_, rows)| rows);
         let past: Vec<_> = past.collect();
         let is_brief = stays.has_recurred() && stays.rows < stays.entries * tuning.min_stay as f64;
-        let is_trusted = known.is_some() && !is_brief && !earlier().any(|stay| is_flap(&stay));
-        let needed = if is_trusted { thresholds.known_contrast } else { thresholds.new_contrast };
+        let flaps = known.is_some() && (is_brief || earlier().any(|stay| is_flap(&stay)));
+        let needed = if known.is_some() && !flaps { thresholds.known_contrast } else { thresholds.new_contrast };
+        let past = Past { rows: &past, needed, clips: !flaps };
 
         let old_state = self.representative_state(hmm, state);
         let ignored = self.tooth_column(rows.between(0, since), tuning, values);
-        let visit = Visit { hmm, state, old_state, rows, since, past: &past, needed, ignored, tuning };
+        let visit = Visit { hmm, state, old_state, rows, since, past, ignored, tuning };
         visit.is_large() && visit.begins_with_change(values)
     }
 

@@ -6,12 +6,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::chart::{Band, is_plain_step};
-use super::contrast::Statistic;
+use super::contrast::{Past, Statistic};
 use crate::regime::adaptive::model::{AdaptiveHmm, scored_columns};
-use crate::regime::ring::{BLOCK_ROWS, RowSlice};
+use crate::regime::ring::RowSlice;
 use crate::regime::tuning::{
-    CHANCE_Z2, LEAST_LEVEL_ROWS, OPEN_ROWS, OUTLIER_Z2, SHIFT_Z2, TOOTH_TOLERANCE, Tuning, VISIBLE_FRACTION,
-    VISIBLE_SPREADS,
+    CHANCE_Z2, CLEAR_SHIFT_SPREADS, LEAST_LEVEL_ROWS, OPEN_ROWS, SHIFT_WANDER_POWER, TOOTH_TOLERANCE, Tuning,
+    VISIBLE_FRACTION, VISIBLE_SPREADS,
 };
 
 /// A column that has moved from one level to another at the row `since`.
@@ -46,7 +46,7 @@ impl LevelShift {
                 return None;
             }
             let [before, after] = sides.map(|rows| Band::of(rows, index, values));
-            let has_left = (first - before.level).powi(2) > OUTLIER_Z2 * before.spread.powi(2)
+            let has_left = (first - before.level).powi(2) > CHANCE_Z2 * before.spread.powi(2)
                 && (first - before.level) * (after.level - before.level) > 0.0;
             let step = Self { column: index, from: before.level, to: after.level, since, ends_tooth: false };
             (has_left && is_plain_step(before, after, column)).then_some(step)
@@ -56,28 +56,27 @@ impl LevelShift {
     /// A shift within `rows` that is smaller than their swings but has lasted, as when a cycle gets a lower peak.
     #[inline]
     pub fn lasting(hmm: &AdaptiveHmm, rows: RowSlice, tuning: &Tuning, values: &mut Vec<f64>) -> Option<Self> {
-        if !rows.end().is_multiple_of(BLOCK_ROWS as u64) {
-            return None;
-        }
         let (predictors, thresholds) = (&hmm.states[hmm.leader()].predictors, &tuning.thresholds);
         scored_columns(&hmm.columns, &hmm.order).filter(|(_, column)| !column.drifts()).find_map(|(index, column)| {
             let (since, gap) = best_split(rows, index)?;
             let (past, run) = (rows.between(0, since), rows.from(since));
+            let is_chance = |gap: f64, variance: f64| gap * gap * (run.len() as f64) < CHANCE_Z2 * variance;
             // This check spares nearly all rows the rest.
-            if past.len().min(run.len()) < LEAST_LEVEL_ROWS
-                || gap * gap * (run.len() as f64) < CHANCE_Z2 * predictors[index].variance
-            {
+            if past.len().min(run.len()) < LEAST_LEVEL_ROWS || is_chance(gap, predictors[index].variance) {
                 return None;
             }
             let [before, after] = [past, run].map(|rows| Band::of(rows, index, values));
             let gap = (after.level - before.level).abs();
-            let weight = (past.len() * run.len()) as f64 / rows.len() as f64;
-            // Wander makes levels of a kind, and each column is one more chance of an error.
-            let chances = (1.0 + predictors[index].persistence.powi(2)) * rows.width as f64;
-            let is_shift = gap + (after.spread - before.spread).abs() > VISIBLE_FRACTION * column.range
-                && gap * gap * weight > SHIFT_Z2 * (before.spread.min(after.spread).powi(2) + column.floor())
-                && Statistic::Level.contrast((index, column), &[past], run, thresholds, values)
-                    > chances * thresholds.strict_contrast();
+            let moved = gap + (after.spread - before.spread).abs();
+            let calm = (before.spread.min(after.spread).powi(2) + column.floor()).sqrt();
+            // Noise and wander make levels of a kind, and each column is one more chance of an error.
+            let caution = (CLEAR_SHIFT_SPREADS * calm / moved).max(1.0).powi(2)
+                * (1.0 + predictors[index].persistence.powi(SHIFT_WANDER_POWER))
+                * rows.width as f64;
+            let past = Past { rows: &[past], needed: caution * thresholds.strict_contrast(), clips: true };
+            let is_shift = moved > VISIBLE_FRACTION * column.range
+                && !is_chance(gap, after.spread.max(before.spread).powi(2))
+                && Statistic::Level.stands_out((index, column), past, run, thresholds, values);
             is_shift.then_some(Self { column: index, from: before.level, to: after.level, since, ends_tooth: false })
         })
     }

@@ -1,7 +1,7 @@
 //! Tests one visit against the rows before it.
 
 use super::chart::{Band, is_visible};
-use super::contrast::Statistic;
+use super::contrast::{Past, Statistic};
 use super::excursion::is_excursion;
 use super::profiles::profiles;
 use crate::regime::adaptive::model::{AdaptiveHmm, Column, scored_columns};
@@ -18,9 +18,7 @@ pub struct Visit<'a> {
     pub rows: RowSlice<'a>,
     pub since: u64,
     /// The rows that show what the announced regime does.
-    pub past: &'a [RowSlice<'a>],
-    /// The contrast that it needs with them.
-    pub needed: f64,
+    pub past: Past<'a>,
     /// A column whose moves are no change.
     pub ignored: Option<usize>,
     pub tuning: &'a Tuning,
@@ -67,7 +65,7 @@ impl Visit<'_> {
     /// Whether a chart would show the change, if the column is one that drifts anyway.
     fn would_show(&self, statistic: Statistic, index: usize, column: &Column, values: &mut Vec<f64>) -> bool {
         matches!(statistic, Statistic::Agreement(_)) || !column.drifts() || {
-            let [before, after] = self.sides(index, NEARBY_ROWS, self.past, values);
+            let [before, after] = self.sides(index, NEARBY_ROWS, self.past.rows, values);
             is_visible(before, after, column)
         }
     }
@@ -75,12 +73,12 @@ impl Visit<'_> {
     fn stands_out(&self, statistic: Statistic, index: usize, column: &Column, values: &mut Vec<f64>) -> bool {
         let (thresholds, earlier) = (&self.tuning.thresholds, [self.rows.between(0, self.since)]);
         // An excursion must outdo all earlier ones, whether they were announced or not.
-        let (past, needed) = if self.is_excursion(index, column, values) {
-            (&earlier[..], thresholds.strict_contrast())
+        let past = if self.is_excursion(index, column, values) {
+            Past { rows: &earlier, needed: thresholds.strict_contrast(), ..self.past }
         } else {
-            (self.past, self.needed)
+            self.past
         };
-        statistic.contrast((index, column), past, self.rows.from(self.since), thresholds, values) > needed
+        statistic.stands_out((index, column), past, self.rows.from(self.since), thresholds, values)
     }
 
     /// A first visit is none, since it may be an incident.
