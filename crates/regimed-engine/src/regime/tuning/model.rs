@@ -28,6 +28,8 @@ pub const WANDERING_NOISE: f64 = 0.8;
 pub const OUTLIER_Z2: f64 = 11.0;
 /// After so many rows the parameters are as good as known, and a forecast skips the cost of their uncertainty.
 pub const MATURE_ROWS: f64 = 200.0;
+/// A new partner must lead the present one by so many spreads of chance, since a change discards what was learned.
+pub const PARTNER_MARGIN: f64 = 3.0;
 
 // The resolution of a column
 

@@ -183,12 +183,12 @@ impl AdaptiveHmm {
         self.order
             .sort_by(|&a, &b| self.columns[a].rank.unwrap_or(0.0).total_cmp(&self.columns[b].rank.unwrap_or(0.0)));
         for (place, &index) in self.order.iter().enumerate() {
-            let rank = self.columns[index].rank;
+            let Column { rank, partner, .. } = self.columns[index];
             // Between equal ranks only the row has decided the order.
             let is_eligible = |&other: &usize| {
                 self.columns[other].is_scored() && (rank.is_none() || self.columns[other].rank != rank)
             };
-            let partner = moves.best_partner(index, self.order[..place].iter().copied().filter(is_eligible));
+            let partner = moves.best_partner(index, partner, self.order[..place].iter().copied().filter(is_eligible));
             let column = &mut self.columns[index];
             if partner != std::mem::replace(&mut column.partner, partner) {
                 for state in &mut self.states {

@@ -1,6 +1,7 @@
 //! Which other column a column moves with.
 
 use crate::regime::ring::RowSlice;
+use crate::regime::tuning::PARTNER_MARGIN;
 
 const STEPS_A_WORD: usize = u64::BITS as usize;
 
@@ -36,6 +37,8 @@ pub struct StepSigns {
     /// So many `words` for each column.
     steps: Vec<StepBits>,
     words: usize,
+    /// The lead that chance can give.
+    margin: f64,
 }
 
 impl StepSigns {
@@ -50,16 +53,22 @@ impl StepSigns {
                 column[word].fell |= fell << bit;
             }
         }
-        Self { steps, words }
+        Self { steps, words, margin: PARTNER_MARGIN * (rows.len() as f64).sqrt() }
     }
 
-    /// Which of the `others` has the moves that agree best with those of `column`.
-    pub fn best_partner(&self, column: usize, others: impl Iterator<Item = usize>) -> Option<usize> {
+    /// Which of the `others` has the moves that agree best with those of `column`. `current` stays unless it is
+    /// clearly beaten.
+    pub fn best_partner(
+        &self,
+        column: usize,
+        current: Option<usize>,
+        others: impl Iterator<Item = usize>,
+    ) -> Option<usize> {
         let steps = |column: usize| &self.steps[column * self.words..][..self.words];
-        let merit = |&other: &usize| {
+        let merit = |other: usize| {
             let agreed: i32 = steps(column).iter().zip(steps(other)).map(|(own, other)| own.agreement(*other)).sum();
-            agreed.abs()
+            f64::from(agreed.abs()) + if Some(other) == current { self.margin } else { 0.0 }
         };
-        others.max_by_key(merit)
+        others.map(|other| (merit(other), other)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
     }
 }
