@@ -3,10 +3,10 @@
 // Birth
 
 /// A new state's first rows were picked for being alike, so its noise is guessed so many times larger than theirs.
-pub const BIRTH_NOISE_FACTOR: f64 = 3.0;
+pub const BIRTH_NOISE_FACTOR: f64 = 4.0;
 /// In the columns that did not change, a new state inherits so many of its parent's rows: enough to predict as well,
 /// and few enough to be outweighed soon.
-pub const INHERITED_ROWS: f64 = 48.0;
+pub const INHERITED_ROWS: f64 = 40.0;
 
 // Refit
 

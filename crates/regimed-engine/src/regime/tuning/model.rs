@@ -3,7 +3,7 @@
 // Transitions
 
 /// The chance of leaving a state at any one row, until its stays have been counted. Regimes last hundreds of rows.
-pub const PRIOR_LEAVE: f64 = 0.005;
+pub const PRIOR_LEAVE: f64 = 0.006;
 /// With more expected entries than this, a state has more likely come twice than once.
 pub const RECURRING_ENTRIES: f64 = 1.5;
 
@@ -36,7 +36,7 @@ pub const PARTNER_MARGIN: f64 = 3.0;
 /// A column is scored once it has moved and has more than so many values, from which to take a first range.
 pub const WARM_UP_ROWS: u64 = 12;
 /// The first range is so many times that of the warm-up, which has seen little of what the column does.
-pub const FIRST_RANGE_FACTOR: f64 = 2.5;
+pub const FIRST_RANGE_FACTOR: f64 = 2.0;
 /// This part of the values at each end is left out of a range or a level, so that a spike sets neither.
 pub const SPIKE_TRIM: f64 = 0.02;
 /// A column's range and its drift are those of so many blocks of rows, in which more than a day of minutes fits.
@@ -51,8 +51,10 @@ pub const ROUNDING_SPREAD: f64 = 0.25;
 /// The belief with which a state holds a row. Only then does it learn from the row between refits, and only then does
 /// its visit count. It has been seen with 1 less this.
 pub const HOLDING_BELIEF: f64 = 0.9;
+/// Where a yes or a no is needed and neither error costs more, the likelier is taken.
+pub const EVEN_ODDS: f64 = 0.5;
 /// With less belief than this, an account of the rows is ruled out.
-pub const NEGLIGIBLE_BELIEF: f64 = 0.01;
+pub const NEGLIGIBLE_BELIEF: f64 = 0.016;
 /// What has not been proved in so many rows is too faint for the filter, and is left to the refit's split.
 pub const MOST_CANDIDATE_AGE: u64 = 63;
 

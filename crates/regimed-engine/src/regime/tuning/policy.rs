@@ -24,8 +24,8 @@ pub const VISIBLE_FRACTION: f64 = 0.15;
 pub const VISIBLE_SPREADS: f64 = 2.3;
 /// A plain step is so many of the rougher side's spreads.
 pub const PLAIN_SPREADS: f64 = 7.0;
-/// So many equal values in a row have no spread, whatever a young state has guessed.
-pub const STUCK_ROWS: usize = 8;
+/// So few rows do not show their own spread, unless they are all equal.
+pub const FEW_ROWS: usize = 8;
 
 // Shifts that the filter has let pass
 

@@ -10,15 +10,17 @@ use crate::plan::{Sensitivity, Settings, WINDOW_HOPS};
 const CAUTION_STEP: f64 = 2.0;
 
 // Each of these is explained at its field of `Thresholds`.
-const BIRTH: f64 = 4e-4;
+const BIRTH: f64 = 3e-4;
 const PENALTY: f64 = 0.91;
 const CLIP: f64 = 0.01;
 const UNWEIGHTED_ROWS: f64 = 6.0;
 const BIRTH_ROWS: f64 = 8.0;
 const LEAST_ROWS: f64 = 3.0;
 const NEW_CONTRAST: f64 = 2.5;
-const KNOWN_CONTRAST: f64 = 1.1;
+const KNOWN_CONTRAST: f64 = 1.15;
 const SHORT_PAST: f64 = 8.0;
+/// Where no state or no jump vouches for a change, it needs the contrast of a new regime so many times over.
+const STRICT_POWER: i32 = 2;
 
 /// Each column is one more chance that something looks odd. So `birth` is divided by this power of the caution times
 /// the columns, and `split_gain` is so many nats, and as many again for each doubling of that product.
@@ -64,9 +66,9 @@ pub struct Thresholds {
 }
 
 impl Thresholds {
-    /// The contrast that is needed where no state, or no jump, vouches for a change: that of a new regime twice over.
+    /// The contrast that an excursion or a lasting shift needs.
     pub fn strict_contrast(&self) -> f64 {
-        self.new_contrast.powi(2)
+        self.new_contrast.powi(STRICT_POWER)
     }
 
     /// For a caution of `CAUTION_STEP` to the power `steps`, and so many columns.
@@ -84,6 +86,7 @@ impl Thresholds {
             birth_rows: (caution * BIRTH_ROWS) as u64,
             split_gain: CHANCES_SPLIT_NATS
                 * f64::from((chances as u32).checked_ilog2().map_or(0, |doublings| doublings + 1)),
+            // One row has no contrast.
             least_rows: ((caution * LEAST_ROWS) as u64).max(2),
             new_contrast: raised(NEW_CONTRAST, caution),
             known_contrast: raised(KNOWN_CONTRAST, caution),

@@ -3,8 +3,8 @@
 /// The share of the difference that a column needs to be in the record, and to be in the summary.
 pub const LISTED_SHARE: f64 = 0.02;
 pub const MENTIONED_SHARE: f64 = 0.1;
-/// A move of so many nats a row, which is two spreads, counts however far something else has moved.
-pub const PLAIN_NATS: f64 = 2.0;
+/// A move of so many nats a row, nearly two spreads, counts however far something else has moved.
+pub const PLAIN_NATS: f64 = 1.5;
 /// A sentence about more columns is not read.
 pub const MOST_MENTIONED: usize = 3;
 /// Above this persistence a column's spread only shows how long it has been watched, and is not compared.

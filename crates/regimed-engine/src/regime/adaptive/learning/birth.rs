@@ -2,7 +2,7 @@
 
 use super::refit::Refit;
 use crate::regime::adaptive::model::{AdaptiveHmm, Candidate, CandidateColumn, HiddenState, SufficientStatistics};
-use crate::regime::tuning::{BIRTH_NOISE_FACTOR, INHERITED_ROWS, NEGLIGIBLE_BELIEF};
+use crate::regime::tuning::{BIRTH_NOISE_FACTOR, EVEN_ODDS, INHERITED_ROWS, NEGLIGIBLE_BELIEF};
 use regimed_models::model::Em;
 
 /// The candidate that has proved itself by the row `now`, if any.
@@ -29,7 +29,7 @@ impl Refit<'_> {
     pub fn add_state(&mut self, candidate: &Candidate) -> usize {
         let parent = &self.hmm.states[candidate.parent];
         // A column is fitted afresh if it has more likely changed than not.
-        let has_changed = |index: usize| candidate.columns[index].changed > 0.5;
+        let has_changed = |index: usize| candidate.columns[index].changed > EVEN_ODDS;
         let mut new_state = HiddenState::new(parent.predictors.clone(), self.rows.end() - 1);
         for index in (0..self.rows.width).filter(|&index| has_changed(index)) {
             let predictor = candidate.columns[index].predictor;

@@ -9,7 +9,7 @@ use super::partner::StepSigns;
 use super::predictor::{PARTNER, Predictor, SLOW};
 use super::statistics::SufficientStatistics;
 use crate::regime::ring::RowSlice;
-use crate::regime::tuning::{PRIOR_LEAVE, RECURRING_ENTRIES};
+use crate::regime::tuning::{EVEN_ODDS, PRIOR_LEAVE, RECURRING_ENTRIES};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AdaptiveHmm {
@@ -51,7 +51,7 @@ impl StayCounts {
     /// most even, so that a visit can last.
     #[inline]
     pub fn leave(&self) -> f64 {
-        ((self.entries + 1.0) / (self.rows + PRIOR_LEAVE.recip())).min(0.5)
+        ((self.entries + 1.0) / (self.rows + PRIOR_LEAVE.recip())).min(EVEN_ODDS)
     }
 
     /// This state's weight as a destination.

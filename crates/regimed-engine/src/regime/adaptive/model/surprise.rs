@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::filter::RowFit;
-use crate::regime::tuning::{DEGREES_OF_FREEDOM, ERROR_MEMORY_ROWS};
+use crate::regime::tuning::{DEGREES_OF_FREEDOM, ERROR_MEMORY_ROWS, EVEN_ODDS};
 use regimed_data::prefetch;
 
 /// Errors are counted in bins, where bin m starts at a squared error of 2^(m/2) - 1 squared spreads.
@@ -53,7 +53,7 @@ impl ErrorHistogram {
             surprise = surprise.min(std::f64::consts::LOG10_E * ((all + 1.0) / (as_large + 1.0)).ln());
         }
         // If a new state is more likely under way than not, its errors say nothing about the old one's tail.
-        if fit.novelty < 0.5 {
+        if fit.novelty < EVEN_ODDS {
             self.0[..=bin].iter_mut().for_each(|count| *count += 1);
             if self.0[0] == ERROR_MEMORY_ROWS {
                 self.0.iter_mut().for_each(|count| *count /= 2);

@@ -5,7 +5,7 @@ use crate::regime::adaptive::model::student::GAUSSIAN_SCALE;
 use crate::regime::adaptive::model::{AdaptiveHmm, PARTNER};
 use crate::regime::explain::Profile;
 use crate::regime::ring::RowSlice;
-use crate::regime::tuning::{NEARBY_ROWS, OUTLIER_Z2, STUCK_ROWS};
+use crate::regime::tuning::{FEW_ROWS, OUTLIER_Z2};
 
 /// One for each column. A state's mean may be days old, so `nearby` rows that clearly lie elsewhere give the level.
 pub fn profiles(hmm: &AdaptiveHmm, state: usize, nearby: RowSlice) -> Vec<Profile> {
@@ -19,8 +19,8 @@ pub fn profiles(hmm: &AdaptiveHmm, state: usize, nearby: RowSlice) -> Vec<Profil
         }
         let learned = Band { level: predictor.mean, spread: (predictor.variance / GAUSSIAN_SCALE).sqrt() };
         // A few rows do not show their own spread.
-        let spread = if 2 * values.len() > NEARBY_ROWS as usize { rows.spread } else { learned.spread };
-        let band = if is_constant && values.len() >= if predictor.noise < column.floor() { 2 } else { STUCK_ROWS } {
+        let spread = if values.len() > FEW_ROWS { rows.spread } else { learned.spread };
+        let band = if is_constant && values.len() >= if predictor.noise < column.floor() { 2 } else { FEW_ROWS } {
             Band { level: values[0], spread: 0.0 }
         } else if (rows.level - learned.level).powi(2) * values.len() as f64 > OUTLIER_Z2 * spread * spread {
             Band { level: rows.level, spread }

@@ -31,7 +31,7 @@ impl LevelShift {
     pub fn plain_step(hmm: &AdaptiveHmm, rows: RowSlice, tuning: &Tuning, values: &mut Vec<f64>) -> Option<Self> {
         let since = rows.end().checked_sub(tuning.thresholds.birth_rows).filter(|&since| since > rows.start)?;
         // The rows before this may be on a ramp.
-        let settled = since + tuning.thresholds.birth_rows / 2 - 1;
+        let settled = since + tuning.thresholds.least_rows.min(tuning.thresholds.birth_rows - 1);
         let predictors = &hmm.states[hmm.leader()].predictors;
         scored_columns(&hmm.columns, &hmm.order).find_map(|(index, column)| {
             let [last, first, later] = [since - 1, since, settled].map(|row| rows.value(row, index));
