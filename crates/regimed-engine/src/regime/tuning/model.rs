@@ -44,7 +44,7 @@ pub const RANGE_BLOCKS: usize = 7;
 /// Detail below this part of the range is finer than a chart, and so is neither a state nor printed.
 pub const RESOLUTION: f64 = 0.025;
 /// The spread that rounding stands for, in steps. Without it each repeated value would become a state.
-pub const ROUNDING_SPREAD: f64 = 0.25;
+pub const ROUNDING_SPREAD: f64 = 0.3;
 
 // The filter
 

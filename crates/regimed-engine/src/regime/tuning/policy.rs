@@ -32,8 +32,9 @@ pub const FEW_ROWS: usize = 8;
 /// A lasting shift is looked for at every so many rows, since the search reads the whole ring.
 pub const SHIFT_INTERVAL_ROWS: u64 = 16;
 /// Under so many spreads, it needs more contrast the smaller it is.
-pub const CLEAR_SHIFT_SPREADS: f64 = 1.5;
-/// Its contrast must also be greater by this power of the persistence, which is nothing until a column is nearly a random walk.
+pub const CLEAR_SHIFT_SPREADS: f64 = 2.0;
+/// Its contrast must also be greater by this power of the persistence, which is nothing until a column is
+/// nearly a random walk.
 pub const SHIFT_WANDER_POWER: i32 = 8;
 /// The slope of a tooth varies by less than this part. That of a second step is all in one place.
 pub const TOOTH_TOLERANCE: f64 = 0.5;

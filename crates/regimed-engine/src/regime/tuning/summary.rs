@@ -1,4 +1,5 @@
-//! The tuned numbers that weigh how two regimes differ. They word a summary, and pick the columns that a visit is tested in.
+//! The tuned numbers that weigh how two regimes differ. They word a summary, and pick the columns in which a
+//! visit is tested.
 
 /// The share of the difference that a column needs to be in the record, and to be in the summary.
 pub const LISTED_SHARE: f64 = 0.02;

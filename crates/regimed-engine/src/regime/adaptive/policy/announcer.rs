@@ -131,8 +131,8 @@ impl Announcer {
         (is_large && !ends_tooth && !is_shown).then_some(shift)
     }
 
-    /// Whether the visit of `state` from `since` to the end of `rows` is a change, if a test is due. A state with no regime that fails
-    /// becomes a secondary state of the current one.
+    /// Whether the visit of `state` from `since` to the end of `rows` is a change, if a test is due. A state with no
+    /// regime that fails becomes a secondary state of the current one.
     pub fn test(
         &self,
         hmm: &mut AdaptiveHmm,
