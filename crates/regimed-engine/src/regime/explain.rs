@@ -91,7 +91,8 @@ pub fn explain(names: &[ColumnName], before: &[Profile], after: &[Profile]) -> (
     let (mut columns, mut clauses) = (Vec::new(), Vec::new());
     for (rank, &(column, distance)) in ranked.iter().enumerate() {
         let (old, new, share) = (&before[column], &after[column], distance / total);
-        let is_mentioned = rank == 0 || is_notable(distance, total);
+        let [(_, level), ..] = distances(old, new);
+        let is_mentioned = rank == 0 || share >= MENTIONED_SHARE || is_notable(level, total);
         if is_mentioned || share >= LISTED_SHARE {
             let name = names[column].name.to_owned();
             columns.push(ColumnChange { name, mean: [old.mean, new.mean], spread: [old.spread, new.spread], share });
