@@ -82,7 +82,6 @@ fn a_backfilled_key_alerts_from_its_first_live_row() {
 
 #[test]
 fn after_a_backfill_an_outage_pages_at_once_and_no_job_does() {
-    // With the extra day, the weekly job does not begin before the first row.
     let (_server, _, stream) = StandIn::start(20 * 60, "query = 'traffic'\nstep = '15s'");
     let daemon = Daemon::start(&stream.replace("MORE", ""));
     let list = |name: &str, query: &str| {
