@@ -90,7 +90,8 @@ impl Alerter {
         let moment =
             Moment { tick: &tick, local, gains: Gains::of(tick.interval), strictness, is_learning: reading.learning };
         let situation = self.test_columns(values, input, &moment, reading);
-        if let Some(stay) = self.habits.follow(input.regime, tick.age) {
+        let has_jumped = |stay| self.columns.iter().any(|column| column.levels_of(stay).is_some());
+        if let Some(stay) = self.habits.follow(input.regime, tick.age, has_jumped) {
             self.columns.iter_mut().for_each(|column| column.make_habit(stay));
         } else if self.habits.lapse(tick.age) {
             self.columns.iter_mut().for_each(|column| column.habitual = None);

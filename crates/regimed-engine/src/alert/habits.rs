@@ -30,10 +30,11 @@ struct Visits {
 }
 
 impl Habits {
-    /// Follows the announced `regime`. If that ends a visit to a habit, returns how long it was.
+    /// Follows the announced `regime`. If that ends a visit to a habit, returns how long it was. `has_jumped` says whether
+    /// a stay of some length came with a jump, since the turns of a daily cycle are regimes too.
     #[inline]
-    pub fn follow(&mut self, regime: u32, age: f64) -> Option<f64> {
-        if regime == self.regime { None } else { self.end_visit(regime, age) }
+    pub fn follow(&mut self, regime: u32, age: f64, has_jumped: impl Fn(f64) -> bool) -> Option<f64> {
+        if regime == self.regime { None } else { self.end_visit(regime, age, has_jumped) }
     }
 
     /// Forgets all habits once the calendar has forgotten the last visit to one, and says whether it did.
@@ -43,7 +44,7 @@ impl Habits {
     }
 
     #[cold]
-    fn end_visit(&mut self, next: u32, age: f64) -> Option<f64> {
+    fn end_visit(&mut self, next: u32, age: f64, has_jumped: impl Fn(f64) -> bool) -> Option<f64> {
         let (regime, since) = (std::mem::replace(&mut self.regime, next), std::mem::replace(&mut self.since, age));
         let stay = age - since;
         // The longer of two stays is only the return from the shorter.
@@ -54,7 +55,7 @@ impl Habits {
                 self.last_visit = Some(age);
             }
             return None;
-        } else if is_return || stay < tuning::HABIT_STAY {
+        } else if is_return || stay < tuning::HABIT_STAY || !has_jumped(stay) {
             return None;
         }
         let place = self.visits.iter().position(|visits| visits.regime == regime).unwrap_or_else(|| {

@@ -132,10 +132,10 @@ pub const RECOVERED_PART: f64 = 0.3;
 /// A regime is a habit once the first week has had so many unscheduled visits of it, each at least this long.
 pub const HABIT_VISITS: u8 = 3;
 pub const HABIT_STAY: f64 = 20.0 * MINUTE;
-/// It covers the columns that then moved by so many long-run spreads in half an hour, which a daily cycle does not.
+/// Some column must move so many long-run spreads in half an hour, and stay as far out, which a daily cycle does not.
 pub const HABIT_SPREADS: f64 = 1.5;
 /// The busier regime is the rougher, so its levels are widened by this part of the distance between them.
-pub const HABIT_MARGIN: f64 = 0.15;
+pub const HABIT_MARGIN: f64 = 0.2;
 
 // Settings
 

@@ -89,24 +89,33 @@ impl ColumnMonitor {
         let level = self.means.as_ref().map_or(f64::NAN, |means| means.level);
         let expected = self.trouble.as_ref().map_or(level, |trouble| trouble.baseline.unwrap_or(trouble.expected));
         let [up, down] = self.limits.sudden[SPIKE].map(|limit| strictness * limit);
-        let [low, high] = self.habitual.unwrap_or([expected; 2]);
-        Band { expected, low: expected.min(low) - down, high: expected.max(high) + up }
+        let [low, high] = self.habitual.unwrap_or([f64::NAN; 2]);
+        Band { expected, low: low.min(expected - down), high: high.max(expected + up) }
     }
 
-    /// Takes the levels of a `stay` that has just ended as ones that the column may have at any time, if it jumped then.
-    pub fn make_habit(&mut self, stay: f64) {
+    /// The lowest and highest level around a `stay` that has just ended, with a margin, if the column jumped then
+    /// and was far from its usual level.
+    pub fn levels_of(&self, stay: f64) -> Option<[f64; 2]> {
         let means: Vec<_> = (1..=(stay / BIN) as usize + SLACK).map(|ago| self.calendar.mean(ago)).collect();
         let step = means.windows(3).map(|bins| (bins[0] - bins[2]).abs()).fold(0.0, f64::max);
-        if step > tuning::HABIT_SPREADS * self.long_run.spread() {
-            let margin = tuning::HABIT_MARGIN * step;
-            let widen = |[low, high]: [f64; 2], mean: f64| [low.min(mean - margin), high.max(mean + margin)];
-            self.habitual = Some(means.into_iter().fold(self.habitual.unwrap_or([f64::NAN; 2]), widen));
+        let [low, high] = [f64::min, f64::max].map(|extreme| means.iter().copied().fold(f64::NAN, extreme));
+        let margin = tuning::HABIT_MARGIN * step;
+        // The regime is announced some rows late, so the last bins may lie after the stay.
+        let inside = self.calendar.mean_of(2..(stay / BIN) as usize + 2);
+        let least = tuning::HABIT_SPREADS * self.long_run.spread();
+        (step > least && (inside - self.long_run.mean).abs() > least).then_some([low - margin, high + margin])
+    }
+
+    /// Takes the levels of such a stay as ones that the column may have at any time.
+    pub fn make_habit(&mut self, stay: f64) {
+        if let Some(new) = self.levels_of(stay) {
+            let old = self.habitual.unwrap_or(new);
+            self.habitual = Some([old[0].min(new[0]), old[1].max(new[1])]);
         }
     }
 
     fn is_habitual(&self, value: f64) -> bool {
-        let [up, down] = self.limits.sudden[SPIKE];
-        self.habitual.is_some_and(|[low, high]| low - down <= value && value <= high + up)
+        self.habitual.is_some_and(|[low, high]| low <= value && value <= high)
     }
 
     fn renew_limits(&mut self, moment: &Moment) {
