@@ -67,7 +67,7 @@ pub fn run(
     Ok(())
 }
 
-/// Logs how a stream runs from now on.
+/// Logs how a stream runs from now on, and reads the settings of its topics.
 fn announce(topology: &StreamTopology, earlier: Option<&StreamTopology>, topics: &Topics) {
     let (config, own) = (&topology.stream.config, &topology.topics);
     tracing::info!(stream = config.name, "{}", config.route(Some(own.source.partitions)));
@@ -78,6 +78,9 @@ fn announce(topology: &StreamTopology, earlier: Option<&StreamTopology>, topics:
             stream = config.name,
             "topic {name} now has {partitions} partitions. A key whose messages move to another starts afresh there"
         );
+    }
+    if let Some(limit) = topics.message_limit(config, own.source.partitions) {
+        topology.producer.fit(limit);
     }
     if let Err(error) = topics.ensure_compacted(&own.changelog.name) {
         tracing::error!(stream = config.name, "{error:#}");

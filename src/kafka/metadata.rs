@@ -31,6 +31,8 @@ impl Topic {
 /// A topic as a broker had it at one moment.
 #[derive(Clone)]
 pub struct TopicStatus {
+    /// The broker that answered.
+    pub broker: Option<i32>,
     pub topic: Topic,
     pub partitions: HashMap<i32, Replicas>,
     pub may_read: bool,
@@ -140,6 +142,7 @@ impl Metadata {
             (partition.id(), Replicas { has_leader: partition.leader() >= 0, in_sync, assigned })
         });
         Ok(Some(TopicStatus {
+            broker,
             topic: Topic { name: name.to_owned(), partitions: topic.partitions().len() as i32, id: description.id },
             partitions: partitions.collect(),
             may_read: description.may_read,

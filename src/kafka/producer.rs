@@ -18,8 +18,8 @@ use super::native::{OutgoingMessage, TopicHandle};
 use super::stalls::{STATISTICS_INTERVAL_MS, Stalls};
 use crate::runtime::{Control, TICK, WeakList};
 
-/// Fits a topic whose `max.message.bytes` is 256 KB. Larger batches save next to nothing.
-const BATCH_BYTES: usize = 250_000;
+/// librdkafka's own limits.
+const BATCH_BYTES: usize = 1_000_000;
 const MESSAGE_BYTES: usize = 1_000_000;
 /// The least that librdkafka takes for either.
 const LEAST_BYTES: usize = 1000;
@@ -34,7 +34,7 @@ pub struct StreamProducer {
     stalls: WeakList<Stalls>,
 }
 
-/// The sizes for the next producer. A topic's own limit takes an ACL to read, so they shrink when a broker refuses.
+/// The sizes for the next producer. A topic's own limit takes an ACL to read, so they also shrink on a refusal.
 struct SizeLimits {
     batch: AtomicUsize,
     message: AtomicUsize,
@@ -47,6 +47,11 @@ impl StreamProducer {
         let limits =
             SizeLimits { batch: size("batch.size", BATCH_BYTES), message: size("message.max.bytes", MESSAGE_BYTES) };
         Self { cluster, producer: Mutex::new(None), limits: Arc::new(limits), stalls: WeakList::default() }
+    }
+
+    /// Makes the batches of later producers fit a topic with this `max.message.bytes`.
+    pub fn fit(&self, limit: usize) {
+        self.limits.batch.fetch_min((limit - limit / 32).max(LEAST_BYTES), Ordering::Relaxed);
     }
 
     /// A topic and a partition whose messages do not get through.

@@ -1,5 +1,6 @@
 //! The topics that a stream needs, and which way it runs on them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -76,15 +77,29 @@ impl Topics {
 
     /// Fails if the broker says that retention would delete the topic's checkpoints.
     pub fn ensure_compacted(&self, name: &str) -> Result<()> {
-        let described = block_on(self.admin()?.describe_configs(&[ResourceSpecifier::Topic(name)], &admin_options()))?;
-        let described = described.into_iter().flatten().flatten().next();
-        let policy = described.and_then(|topic| topic.get("cleanup.policy")?.value.clone());
-        let Some(policy) = policy else { return Ok(()) };
+        let Some(policy) = self.settings(&[name], "cleanup.policy")?.pop() else { return Ok(()) };
         ensure!(
             policy == "compact",
             "topic {name} has cleanup.policy={policy}, and loses checkpoints unless it is compact"
         );
         Ok(())
+    }
+
+    /// The least `max.message.bytes` of the topics that `stream` writes to, as far as the broker tells.
+    pub fn message_limit(&self, stream: &StreamConfig, partitions: i32) -> Option<usize> {
+        let specs = self.specs(stream, partitions);
+        let names: BTreeSet<_> = specs.iter().map(|spec| spec.name.as_str()).collect();
+        let limits = self.settings(&Vec::from_iter(names), "max.message.bytes").ok()?;
+        limits.iter().filter_map(|limit| limit.parse().ok()).min()
+    }
+
+    /// The values of one setting, for those of the topics that may be described.
+    fn settings(&self, names: &[&str], setting: &str) -> Result<Vec<String>> {
+        // A broker that does not know the request says so at once, but only if it is asked directly.
+        let broker = names.first().and_then(|name| self.metadata.last_status(name)?.broker);
+        let asked: Vec<_> = names.iter().map(|name| ResourceSpecifier::Topic(name)).collect();
+        let described = block_on(self.admin()?.describe_configs(&asked, &admin_options().broker_id(broker)))?;
+        Ok(described.into_iter().flatten().flatten().filter_map(|topic| topic.get(setting)?.value.clone()).collect())
     }
 
     fn own_name(&self, stream: &StreamConfig, role: &str) -> String {

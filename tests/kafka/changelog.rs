@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use rdkafka::Message;
+use rdkafka::admin::{AlterConfig, ResourceSpecifier};
 
 use crate::cluster::Cluster;
-use crate::fixture::{Fixture, MERGED, SPLIT};
+use crate::fixture::{Fixture, MERGED, SPLIT, block_on, options};
 use crate::harness::{Client, Daemon, Rows, eventually, eventually_equals};
 
 const ROWS: Rows = Rows { hosts: 4 };
@@ -98,19 +99,27 @@ fn a_changelog_that_is_deleted_is_made_again_and_checkpointed_at_once() {
 #[test]
 #[ignore = "needs Apache Kafka"]
 fn records_and_checkpoints_get_through_a_small_limit_on_messages() {
-    for (name, limit, source) in [("small", "256000", SPLIT), ("tiny", "40000", MERGED)] {
+    for (name, limit, source) in
+        [("small", "256000", SPLIT), ("smaller", "40000", MERGED), ("lowered", "512000", SPLIT)]
+    {
         let (kafka, rows) = (Fixture::on(Cluster::shared(), name), Rows { hosts: 1000 });
         let limit = ("max.message.bytes", limit);
         kafka.create(&kafka.source, 1, &[]);
         [&kafka.out, &format!("{name}.s.journal")].iter().for_each(|topic| kafka.create(topic, 1, &[limit]));
         kafka.create(&kafka.changelog, 1, &[limit, ("cleanup.policy", "compact")]);
-        kafka.feed(rows, 0..10, 1);
         // A long linger fills the batches.
         let (mut daemon, out) = (Daemon::start(&kafka.config("'linger.ms' = 500", source)), kafka.tap(&kafka.out));
+        daemon.await_count("regimed_units", "", 1);
+        // The daemon learns of this limit only from refusals, as of one that it may not read.
+        if name == "lowered" {
+            let lower = AlterConfig::new(ResourceSpecifier::Topic(&kafka.out)).set("max.message.bytes", "100000");
+            block_on(kafka.cluster.admin.alter_configs([&lower], &options())).unwrap().remove(0).unwrap();
+        }
+        kafka.feed(rows, 0..10, 1);
         out.await_exactly(&rows.records("s", 0..10));
         daemon.await_ready();
         daemon.stop();
-        assert_eq!(daemon.log().contains("ERROR"), name == "tiny");
+        assert_eq!(daemon.log().contains("ERROR"), name == "lowered");
         daemon.launch();
         daemon.await_log("restored keys=1000");
     }
