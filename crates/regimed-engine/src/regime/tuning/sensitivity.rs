@@ -5,9 +5,10 @@
 use super::learning::MOST_STATES;
 use crate::plan::{Sensitivity, Settings, WINDOW_HOPS};
 
-/// Low sensitivity multiplies the caution by this, and high sensitivity divides it. So does a window, each of which
-/// stands for many rows and has averaged their spikes away.
+/// Low sensitivity multiplies the caution by this, and high sensitivity divides it.
 const CAUTION_STEP: f64 = 2.0;
+/// A window multiplies it by this, since each stands for many rows and has averaged their spikes away.
+const WINDOW_CAUTION: f64 = 0.4;
 
 // Each of these is explained at its field of `Thresholds`.
 const BIRTH: f64 = 3e-4;
@@ -71,19 +72,17 @@ impl Thresholds {
         self.new_contrast.powi(STRICT_POWER)
     }
 
-    /// For a caution of `CAUTION_STEP` to the power `steps`, and so many columns.
     #[inline]
-    fn new(steps: i32, columns: usize) -> Self {
-        let caution = CAUTION_STEP.powi(steps);
+    fn new(caution: f64, columns: usize) -> Self {
         let chances = caution * columns.min(MOST_COUNTED_COLUMNS) as f64;
-        // Every row comes this way, nearly always with no steps.
-        let raised = |base: f64, power: f64| if steps == 0 { base } else { base.powf(power) };
+        // Every row comes this way, nearly always with a caution of 1.
+        let raised = |base: f64, power: f64| if caution == 1.0 { base } else { base.powf(power) };
         Self {
             birth: BIRTH / chances.powi(CHANCES_BIRTH_POWER),
             penalty: raised(PENALTY, caution),
             clip: raised(CLIP, caution.recip()),
             unweighted_rows: UNWEIGHTED_ROWS,
-            birth_rows: (caution * BIRTH_ROWS) as u64,
+            birth_rows: ((caution * BIRTH_ROWS) as u64).max(2),
             split_gain: CHANCES_SPLIT_NATS
                 * f64::from((chances as u32).checked_ilog2().map_or(0, |doublings| doublings + 1)),
             // One row has no contrast.
@@ -113,17 +112,17 @@ impl Tuning {
     #[inline]
     pub fn new(settings: &Settings, columns: usize) -> Self {
         let options = settings.options();
-        let steps = match options.sensitivity.unwrap_or_default() {
-            Sensitivity::Low => 1,
-            Sensitivity::Normal => 0,
-            Sensitivity::High => -1,
+        let caution = match options.sensitivity.unwrap_or_default() {
+            Sensitivity::Low => CAUTION_STEP,
+            Sensitivity::Normal => 1.0,
+            Sensitivity::High => CAUTION_STEP.recip(),
         };
         let rows = options.min_stay.map(u64::from);
         let (thresholds, min_stay) = match settings.window() {
-            None => (Thresholds::new(steps, columns), rows.unwrap_or(MIN_STAY)),
+            None => (Thresholds::new(caution, columns), rows.unwrap_or(MIN_STAY)),
             Some(length) => {
                 // A window gives a mean and a spread of each column, and repeats each row at every hop.
-                let mut thresholds = Thresholds::new(steps - 1, 2 * columns);
+                let mut thresholds = Thresholds::new(caution * WINDOW_CAUTION, 2 * columns);
                 thresholds.short_past *= WINDOW_HOPS as f64;
                 // The first windows of a state still hold rows of the one before.
                 thresholds.unweighted_rows = 0.0;
