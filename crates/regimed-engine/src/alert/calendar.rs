@@ -10,8 +10,9 @@ use super::tuning;
 pub const DAYS: usize = 14;
 /// The same time on another day is anywhere within so many bins, since jobs start late and clocks change.
 pub const SLACK: usize = BINS_AN_HOUR;
-/// The oldest day needs room for the longest window and its slack. Bins leave a day at a time.
-const CAPACITY: usize = (DAYS + 2) * BINS_A_DAY;
+/// The oldest day needs room for the longest window and its slack. Bins leave some at a time.
+const CAPACITY: usize = DAYS * BINS_A_DAY + 2 * CHUNK;
+const CHUNK: usize = 8 * BINS_AN_HOUR;
 /// Trouble that has come so many times at the same time of day is normal.
 const RECURRENCES: u16 = 3;
 
@@ -50,8 +51,8 @@ impl Calendar {
         }
         let (bin, count) = (self.encode(mean), count.min(CAPACITY));
         let excess = (self.bins.len() + count).saturating_sub(CAPACITY);
-        self.bins.drain(..excess.next_multiple_of(BINS_A_DAY).min(self.bins.len()));
-        self.bins.reserve_exact((self.bins.len() + count).next_multiple_of(BINS_A_DAY) - self.bins.len());
+        self.bins.drain(..excess.next_multiple_of(CHUNK).min(self.bins.len()));
+        self.bins.reserve_exact((self.bins.len() + count).next_multiple_of(CHUNK) - self.bins.len());
         self.bins.resize(self.bins.len() + count, bin);
     }
 

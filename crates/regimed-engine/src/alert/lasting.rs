@@ -180,7 +180,8 @@ impl LastingTest {
 fn nearest_shift(shape: Stretch, means: &[f64; MOST_PARTS], example: &[f64; MOST_BINS]) -> (f64, usize) {
     let mut distances = [0.0; SHIFTS];
     for (part, mean) in means[..shape.parts].iter().enumerate() {
-        let shifted: [f64; SHIFTS + 1] = std::array::from_fn(|shift| shape.mean(&example[shift..], part));
+        let mut shifted = [0.0; SHIFTS + 1];
+        shifted.iter_mut().zip(0..).for_each(|(mean, shift)| *mean = shape.mean(&example[shift..], part));
         for (distance, pair) in distances.iter_mut().zip(shifted.windows(2)) {
             let gap = (mean - 0.5 * (pair[0] + pair[1])).abs() - 0.5 * (pair[0] - pair[1]).abs();
             let gap = if gap < 0.0 { 0.0 } else { gap };

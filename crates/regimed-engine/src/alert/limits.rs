@@ -28,11 +28,21 @@ const HOURS: usize = 7 * 24 + 2;
 pub struct JumpHistory {
     /// By length and direction.
     blocks: [[Maxima; 2]; 2],
+    summary: Option<BlockSummary>,
     block_rows: f64,
     /// The key's age when the open block began.
     block_start: f64,
     /// Spikes, by direction.
     hours: [Maxima; 2],
+}
+
+/// What the blocks come to. It is kept, since limits are renewed more often than blocks.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct BlockSummary {
+    /// The usual worst, by length and direction.
+    usual: [[f64; 2]; 2],
+    /// What is lost among frequent bursts, by direction.
+    floors: [f64; 2],
 }
 
 /// What a [`JumpHistory`] comes to at one time of day. It is NaN until there is a history.
@@ -102,6 +112,7 @@ impl JumpHistory {
                 BLOCKS
             };
             self.blocks.as_flattened_mut().iter_mut().for_each(|maxima| maxima.close(kept));
+            self.summarise();
             (self.block_rows, self.block_start) = (0.0, tick.age);
         }
         is_complete
@@ -114,16 +125,22 @@ impl JumpHistory {
     /// Forgets all blocks but those of about the last day.
     pub fn keep_last_day(&mut self) {
         self.blocks.as_flattened_mut().iter_mut().for_each(|maxima| maxima.keep(YOUNG_BLOCKS));
+        self.summarise();
+    }
+
+    #[cold]
+    fn summarise(&mut self) {
+        let ranked = self.blocks.each_ref().map(|sides| sides.each_ref().map(Maxima::all));
+        let usual = ranked.each_ref().map(|sides| sides.each_ref().map(|side| side.usual_worst(tuning::JUMP_TAIL)));
+        self.summary = Some(BlockSummary { usual, floors: ranked[SPIKE].each_ref().map(burst_floor) });
     }
 
     /// The limits for the hour that is open, where rows are `interval` apart. A row of the least step is never a jump.
     pub fn limits(&self, calendar: Option<(&Calendar, LocalTime)>, long_run: &LongRun, interval: f64) -> JumpLimits {
         let &LongRun { rows, resolution, .. } = long_run;
-        let ranked = self.blocks.each_ref().map(|sides| sides.each_ref().map(Maxima::all));
-        let usual = ranked.each_ref().map(|sides| sides.each_ref().map(|side| side.usual_worst(tuning::JUMP_TAIL)));
+        let Some(BlockSummary { usual, floors }) = self.summary else { return JumpLimits::default() };
         let daily = [UP, DOWN].map(|side| calendar.map_or(f64::NAN, |(_, local)| self.daily_jump(side, local)));
         let weekly = calendar.map_or([0.0; 2], |(calendar, local)| self.weekly_jumps(calendar, local));
-        let floors = ranked[SPIKE].each_ref().map(burst_floor);
         let skew = usual[SPIKE][UP] / usual[SPIKE][DOWN].max(resolution);
         let skew = if skew > 1.0 { skew.min(tuning::MOST_SKEW) } else { 1.0 };
         let youth = 1.0 + (tuning::YOUTH_ROWS / rows).min(tuning::YOUTH_TIME / self.block_start);

@@ -59,7 +59,9 @@ impl RunningMeans {
 pub fn score(jump: Jump, value: f64, level: f64, limits: &JumpLimits, long_run: &LongRun) -> f64 {
     let Jump { direction, sizes } = jump;
     let limit = |length: usize| limits.sudden[length][direction].max(1e-12 * level.abs());
-    let is_outage = value < (1.0 - tuning::OUTAGE_PART) * level;
+    // Only a column that is usually busy, and was so just now, can have an outage.
+    let rest = 1.0 - tuning::OUTAGE_PART;
+    let is_outage = value < rest * level && level > rest * long_run.mean && long_run.mean > long_run.spread();
     let is_small = |length: usize| sizes[length] <= tuning::HIGH_SENSITIVITY * tuning::HOLD_SCORE * limit(length);
     if limits.noise.is_nan() || (is_small(SPIKE) && is_small(PLATEAU) && !is_outage) {
         return 0.0;
@@ -75,8 +77,7 @@ pub fn score(jump: Jump, value: f64, level: f64, limits: &JumpLimits, long_run: 
     };
     // A column that has never moved has a limit of 0.
     let score = weighed(SPIKE, tuning::SPIKE_NEAR).max(weighed(PLATEAU, tuning::PLATEAU_NEAR)).min(1e9);
-    // Only a column that is usually busy, and was so just now, can have an outage.
-    if is_outage && direction == DOWN && mean > spread && level > (1.0 - tuning::OUTAGE_PART) * mean {
+    if is_outage {
         score.max(sizes[SPIKE] / (tuning::OUTAGE_PART * level).max(tuning::OUTAGE_FACTOR * limits.usual_fall))
     } else {
         score
