@@ -15,6 +15,7 @@ mod lasting;
 mod limits;
 mod long_run;
 mod magnitudes;
+mod open_bin;
 mod policy;
 mod sudden;
 mod trouble;

@@ -3,40 +3,15 @@
 use std::ops::Range;
 
 use regimed_data::Resolution;
-use serde::{Deserialize, Serialize};
 
 use super::{ColumnMonitor, Moment};
 use crate::alert::clock::{BIN, BINS_A_DAY, BINS_AN_HOUR, Tick};
 use crate::alert::lasting::{Comparison, LONG, SHORT, STRETCHES};
 use crate::alert::limits::SPIKE;
+use crate::alert::open_bin::OpenBin;
 use crate::alert::sudden::RunningMeans;
 use crate::alert::trouble::{Evidence, Findings, Trouble};
 use crate::alert::tuning::{self, DAY};
-
-/// The rows of the open bin: all, and those that were no jump.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct OpenBin {
-    counts: [f64; 2],
-    sums: [f64; 2],
-}
-
-impl OpenBin {
-    #[inline]
-    pub fn add(&mut self, value: f64, is_jump: bool) {
-        for rows in 0..2 - usize::from(is_jump) {
-            self.counts[rows] += 1.0;
-            self.sums[rows] += value;
-        }
-    }
-
-    /// Whether more than this `share` of its rows jumped, and its mean. Fewer jumps are left out of that, or a brief
-    /// spike would pass for a lasting move.
-    fn summary(self, share: f64) -> (bool, f64) {
-        let has_jumped = self.counts[0] - self.counts[1] > share * self.counts[0];
-        let rows = usize::from(!has_jumped);
-        (has_jumped, self.sums[rows] / self.counts[rows])
-    }
-}
 
 impl ColumnMonitor {
     /// Closes the bins that ended before this row came. Only a gap leaves any of them empty.
@@ -47,8 +22,8 @@ impl ColumnMonitor {
             self.close_bins(skipped.start..skipped.start + 1, moment, found);
             return self.close_bins(skipped.start + 1..skipped.end, moment, found);
         }
-        if self.bin.counts[0] == 0.0 {
-            self.bin = OpenBin { counts: [1.0; 2], sums: [self.calendar.mean(1); 2] };
+        if self.bin.is_empty() {
+            self.bin = OpenBin::of(self.calendar.mean(1));
         }
         self.close_bins(skipped, moment, found);
     }
@@ -64,7 +39,7 @@ impl ColumnMonitor {
         self.lasting.advance(count, ends(BINS_A_DAY));
         self.calm_bins = self.calm_bins.saturating_add(count);
         let mut in_trouble = if has_jumped { count } else { 0 };
-        if moment.has_calendar() && bin.counts[0] > 0.0 {
+        if moment.has_calendar() && !bin.is_empty() {
             in_trouble = self.test_bins(count, in_trouble, moment, found);
             if let Some(baseline) = self.trouble.as_mut().and_then(|trouble| trouble.baseline.as_mut()) {
                 *baseline += self.calendar.usual_change(count, moment.local);

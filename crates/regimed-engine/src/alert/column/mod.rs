@@ -12,10 +12,10 @@ use super::gains::Gains;
 use super::lasting::LastingTest;
 use super::limits::{JumpHistory, JumpLimits, SPIKE};
 use super::long_run::LongRun;
+use super::open_bin::OpenBin;
 use super::sudden::RunningMeans;
 use super::trouble::{Findings, Trouble};
 use super::tuning::{self, HOUR};
-use bins::OpenBin;
 
 /// What all columns share at one row.
 pub struct Moment<'a> {
