@@ -72,7 +72,7 @@ pub struct AlertColumn {
 }
 
 /// What was expected of one column at one row. Each number is NaN until it is known.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Band {
     /// The likeliest value.
     pub expected: f64,
@@ -80,4 +80,12 @@ pub struct Band {
     pub low: f64,
     /// No single row below this is a sudden rise.
     pub high: f64,
+}
+
+/// What is unknown equals what is unknown, so that a reading equals its copy.
+impl PartialEq for Band {
+    fn eq(&self, other: &Self) -> bool {
+        let known = |band: &Self| [band.expected, band.low, band.high].map(|at| (!at.is_nan()).then_some(at));
+        known(self) == known(other)
+    }
 }
