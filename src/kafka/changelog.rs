@@ -130,6 +130,10 @@ impl Store for Changelog<'_> {
         self.producer.value_bytes()
     }
 
+    fn id(&self) -> Option<u64> {
+        self.topic.id
+    }
+
     fn reopen_if_emptied(&mut self) -> Result<bool> {
         let found = || self.fetcher.metadata.find(&self.topic.name).ok().flatten();
         let now = if self.is_deleted { found() } else { successor(self.fetcher, &self.topic) };

@@ -22,6 +22,11 @@ pub trait Store {
         usize::MAX
     }
 
+    /// Differs in a copy of the store, as on another cluster. The identities of logs that it holds mean nothing there.
+    fn id(&self) -> Option<u64> {
+        None
+    }
+
     /// Whether the store has lost all it held since the last call, and is ready to be filled again.
     fn reopen_if_emptied(&mut self) -> Result<bool> {
         Ok(false)

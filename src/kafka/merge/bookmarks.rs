@@ -12,13 +12,16 @@ use crate::kafka::fetcher::Fetcher;
 use crate::kafka::partition::Partition;
 use crate::kafka::start;
 use crate::kafka::topology::StreamTopology;
-use crate::runtime::{Control, Log, LogProgress, Store, unit, versioned};
+use crate::runtime::{Control, Log, LogIdentity, LogProgress, Store, unit, versioned};
 
 const KEY: &str = "bookmarks";
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Bookmarks {
     partitions: Vec<Bookmark>,
+    /// The [`Store::id`] under which it was written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    store: Option<u64>,
 }
 
 pub struct BookmarkStore<'a> {
@@ -39,7 +42,10 @@ impl<'a> BookmarkStore<'a> {
         changelog.keys()?;
         let saved = changelog.take(KEY)?.map(|json| versioned::parse::<Bookmarks>(&json)).transpose();
         let saved = saved.with_context(|| format!("cannot read the bookmarks in {}", changelog.describe()))?;
-        let Bookmarks { partitions: saved } = saved.unwrap_or_default();
+        let Bookmarks { partitions: mut saved, store } = saved.unwrap_or_default();
+        if store != changelog.id() {
+            saved.iter_mut().for_each(|bookmark| bookmark.log = LogIdentity::default());
+        }
 
         let mut split_until = None;
         if saved.is_empty() {
@@ -69,13 +75,15 @@ impl<'a> BookmarkStore<'a> {
             partition.resume(bookmark.offset, bookmark.log)?;
             inputs.push(MergeInput::new(&topic.name, number as usize, partition, progress, bookmark));
         }
-        Ok((Self { changelog, saved: Bookmarks { partitions: saved } }, inputs))
+        Ok((Self { changelog, saved: Bookmarks { partitions: saved, store } }, inputs))
     }
 
     /// Starts to save how far each input has been delivered.
     pub fn save(&mut self, inputs: &[MergeInput]) -> Result<()> {
-        let bookmarks = Bookmarks { partitions: inputs.iter().map(|input| input.delivered).collect() };
-        if self.changelog.reopen_if_emptied()? || bookmarks != self.saved {
+        let is_emptied = self.changelog.reopen_if_emptied()?;
+        let bookmarks =
+            Bookmarks { partitions: inputs.iter().map(|input| input.delivered).collect(), store: self.changelog.id() };
+        if is_emptied || bookmarks != self.saved {
             self.changelog.put(KEY, Some(&versioned::to_json(&bookmarks)?))?;
             self.saved = bookmarks;
         }
@@ -89,11 +97,11 @@ impl<'a> BookmarkStore<'a> {
 
 #[test]
 fn bookmarks_have_the_layout_of_their_format() {
-    let log = crate::runtime::LogIdentity { id: Some(7), epoch: Some(2) };
+    let log = LogIdentity { id: Some(7), epoch: Some(2) };
     let partitions =
         vec![Bookmark { offset: 40, epoch: 1, ..Bookmark::default() }, Bookmark { offset: 5, epoch: 0, log }];
     versioned::assert_layout(
-        &versioned::to_json(&Bookmarks { partitions }).unwrap(),
-        br#"{"format":2,"partitions":[{"offset":40,"epoch":1},{"offset":5,"epoch":0,"log":{"id":7,"epoch":2}}]}"#,
+        &versioned::to_json(&Bookmarks { partitions, store: Some(3) }).unwrap(),
+        br#"{"format":2,"partitions":[{"offset":40,"epoch":1},{"offset":5,"epoch":0,"log":{"id":7,"epoch":2}}],"store":3}"#,
     );
 }

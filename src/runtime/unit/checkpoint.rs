@@ -48,6 +48,9 @@ pub struct DeliveryMark {
 struct Manifest {
     point: LogPoint,
     checksums: Vec<u32>,
+    /// The [`Store::id`] under which it was written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    store: Option<u64>,
 }
 
 /// The checkpoints in a store.
@@ -69,8 +72,9 @@ impl<S: Store> Checkpoints<S> {
         let Some(id) = self.keys.iter().filter_map(|key| key.strip_suffix(MANIFEST)).max() else { return Ok(None) };
         let restore = |store: &mut S| -> Result<_> {
             let manifest: Manifest = parse(&store.take(&format!("{id}{MANIFEST}"))?.unwrap_or_default())?;
+            let log = if manifest.store == store.id() { manifest.point.log } else { LogIdentity::default() };
             let mut chunks = ChunkReader { store, id, checksums: &manifest.checksums, next: 0, chunk: <_>::default() };
-            Ok((manifest.point, read(&mut chunks)?))
+            Ok((LogPoint { log, ..manifest.point }, read(&mut chunks)?))
         };
         restore(&mut self.store).map(Some).with_context(|| self.refusal(&format!("checkpoint {id}")))
     }
@@ -89,7 +93,7 @@ impl<S: Store> Checkpoints<S> {
 
         self.keys.extend((0..checksums.len()).map(|number| chunk_key(&id, number)));
         self.keys.push(format!("{id}{MANIFEST}"));
-        self.put_json(&format!("{id}{MANIFEST}"), Manifest { point, checksums })?;
+        self.put_json(&format!("{id}{MANIFEST}"), Manifest { point, checksums, store: self.store.id() })?;
         self.store.sync()?;
 
         for key in self.keys.extract_if(.., |key| *key < id) {
@@ -213,8 +217,8 @@ fn manifests_and_marks_have_the_layout_of_their_format() {
 
     let point = LogPoint { generation: 1, position: 20, log: LogIdentity::default() };
     assert_layout(
-        &to_json(&Manifest { point, checksums: vec![7, 8] }).unwrap(),
-        br#"{"format":2,"point":{"generation":1,"position":20},"checksums":[7,8]}"#,
+        &to_json(&Manifest { point, checksums: vec![7, 8], store: Some(3) }).unwrap(),
+        br#"{"format":2,"point":{"generation":1,"position":20},"checksums":[7,8],"store":3}"#,
     );
     assert_layout(
         &to_json(&DeliveryMark { delivered: point, stopped: true }).unwrap(),

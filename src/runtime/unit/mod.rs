@@ -106,7 +106,7 @@ impl<'a, 'env, L: Log, S: Store + Send> Unit<'a, 'env, L, S> {
             }
         };
         drop(stored);
-        let stopped = mark == Some(DeliveryMark { delivered: point, stopped: true });
+        let stopped = mark.is_some_and(|mark| mark.stopped && point == LogPoint { log: point.log, ..mark.delivered });
         let marked = mark.map(|mark| mark.delivered).filter(|marked| marked.generation == point.generation);
         let delivered = marked.map_or(point.position, |marked| marked.position.max(point.position));
         let (keys, reader, replan_pending) = {
